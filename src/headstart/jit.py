@@ -1,0 +1,62 @@
+"""Numba compilation with a disk cache that is never stale and never fatal."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums keep their order and NaN stays NaN. NumPy's error model leaves out the checks that block vectorising.
+OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function, fingerprint: str = "") -> Function:
+    """Compile on first use, and keep the machine code on disk.
+
+    Numba notices changes only in the function's own file. Here the cache is also keyed by every source file in the
+    same folder, and by `fingerprint`, which stands for any code that the function reaches outside it.
+    """
+    dispatcher = numba.njit(function, **OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
+        dispatcher._cache = _Cache(function, _digest(Path(function.__code__.co_filename).parent) + fingerprint)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """Compile as part of each compiled caller."""
+    return cast(Function, numba.njit(function, forceinline=True, **OPTIONS))
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    files = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+class _Cache(FunctionCache):
+    """Numba's cache with a longer key, in which a damaged entry or a full disk counts as a miss."""
+
+    def __init__(self, function: Callable[..., Any], fingerprint: str) -> None:
+        super().__init__(function)
+        self._fingerprint = fingerprint
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return signature, codegen.magic_tuple(), self._fingerprint
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, result)

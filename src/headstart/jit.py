@@ -19,12 +19,14 @@ OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "no_
 def compiled(function: Function, fingerprint: str = "") -> Function:
     """Compile on first use, and keep the machine code on disk.
 
-    Numba notices changes only in the function's own file. Here the cache is also keyed by every source file in the
-    same folder, and by `fingerprint`, which stands for any code that the function reaches outside it.
+    Numba notices changes only in the function's own file. So the cache entry is named after every source file in the
+    same folder, and after `fingerprint`, which stands for any code that the function reaches outside it.
     """
+    sources = _digest(Path(function.__code__.co_filename).parent) + fingerprint
+    function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:20]
     dispatcher = numba.njit(function, **OPTIONS)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
-        dispatcher._cache = _Cache(function, _digest(Path(function.__code__.co_filename).parent) + fingerprint)
+        dispatcher._cache = _ForgivingCache(function)
     return cast(Function, dispatcher)
 
 
@@ -39,15 +41,8 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-class _Cache(FunctionCache):
-    """Numba's cache with a longer key, in which a damaged entry or a full disk counts as a miss."""
-
-    def __init__(self, function: Callable[..., Any], fingerprint: str) -> None:
-        super().__init__(function)
-        self._fingerprint = fingerprint
-
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return signature, codegen.magic_tuple(), self._fingerprint
+class _ForgivingCache(FunctionCache):
+    """Numba's cache, in which a damaged entry or a full disk counts as a miss."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

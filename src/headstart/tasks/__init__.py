@@ -1,0 +1,1 @@
+"""Tasks: named inputs and actions, the Gymnasium adapter, and tasks that compile into the kernel."""

@@ -1,0 +1,198 @@
+"""From any way of naming a task to a checked `Task`."""
+
+import copy
+import difflib
+import functools
+import importlib
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium import wrappers
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from headstart.errors import HeadstartError, one_of, whole
+from headstart.tasks import user_code
+from headstart.tasks.blame import OLD_GYM, blaming, check_reset
+from headstart.tasks.catalogue import BUILT_IN
+from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.spaces import interface_of, text_fields
+from headstart.tasks.task import Task
+from headstart.tasks.twins import TWINS
+
+DEFAULT_CAP = 1000  # steps in an episode, where the environment states no limit
+LIMIT = "max_episode_steps"
+
+_OWN_LIMITS = (LIMIT, "max_episode_length", "max_steps")  # where environments that end themselves keep theirs
+_TRANSPARENT = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+
+
+def resolve(task: Any, env: Mapping[str, Any] | None = None) -> Task:
+    """Find and check a task, without taking a step in it.
+
+    `task` is a built-in name, a Gymnasium id, `module:Id`, `path.py:Name`, a `CompiledTask`, an environment, or a
+    class or function that makes one. `env` holds keywords for making it; `max_episode_steps` suits every task.
+    """
+    if not isinstance(env, Mapping | None):
+        raise HeadstartError(f"env must be a dict of keywords for the environment, not {env!r}")
+    keywords = dict(env or {})
+    if isinstance(task, Task) and not keywords:
+        return task
+    if isinstance(task, str | Path):
+        return _from_text(str(task).strip(), keywords)
+    return _from_object(_name_of(task), task, keywords)
+
+
+def _from_text(text: str, keywords: dict[str, Any]) -> Task:
+    place, colon, name = text.rpartition(":")  # the last colon: a Windows path has one of its own
+    if text.lower().endswith(".py"):
+        raise HeadstartError(f"say which environment in {text} you mean, as in {text}:ClassName")
+    if place.lower().endswith(".py"):
+        return _from_file(Path(place).expanduser(), name, keywords)
+    if colon:
+        with blaming(f"importing {place}"), user_code.importing_from(Path.cwd()):
+            module = importlib.import_module(place)
+        if name not in gymnasium.registry and hasattr(module, name):
+            return _from_object(name, getattr(module, name), keywords)
+    plain = re.sub(r"^headstart/(.*)-v0$", r"\1", name)
+    if plain in BUILT_IN and place in ("", "headstart"):
+        return _from_object(plain, BUILT_IN[plain], keywords)
+    spec = _spec(name)
+    task = _from_object(spec.id, spec, keywords)
+    twin = TWINS.get(str(spec.entry_point))
+    if twin and not keywords and not spec.kwargs and (twin.name, twin.max_steps) == (spec.id, spec.max_episode_steps):
+        note = f"A compiled twin stood in for {spec.id}; any keyword, wrapper or factory gets Gymnasium's own."
+        return replace(task, compiled=twin, notes=(note,))
+    return task
+
+
+def _from_file(path: Path, name: str, keywords: dict[str, Any]) -> Task:
+    if not path.is_file():
+        raise HeadstartError(f"there is no file {path}")
+    with blaming(f"running {path}"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Overriding environment")
+        names, files = user_code.run_file(path)
+    if name not in names and name not in gymnasium.registry:
+        offered = [key for key, value in names.items() if _is_defined_task(value, names["__name__"])]
+        one_of(f"name in {path}:", name, offered or ["(it defines no environment)"])
+    found = names[name] if name in names else gymnasium.spec(name)
+    return _from_object(name, found, keywords, code=[file.read_bytes() for file in files])
+
+
+def _is_defined_task(value: Any, module: str) -> bool:
+    return isinstance(value, CompiledTask) or (callable(value) and getattr(value, "__module__", None) == module)
+
+
+def _spec(name: str) -> EnvSpec:
+    """The registered id, or its latest version if the name has none."""
+    versions = [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.id.rpartition("-v")[0])]
+    if versions:
+        return max(versions, key=lambda spec: spec.version or 0)
+    known = {key.lower(): key for key in [*gymnasium.registry, *BUILT_IN] if not key.startswith("headstart/")}
+    close = [known[key] for key in difflib.get_close_matches(name.lower(), known, n=2, cutoff=0.7)]
+    guess = f"did you mean {' or '.join(close)}? " if close else ""
+    raise HeadstartError(
+        f"unknown task {name!r}; {guess}give a name from `headstart tasks`, a Gymnasium id, module:Id, "
+        "path.py:Name or a map file"
+    )
+
+
+def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object = None) -> Task:
+    digest = user_code.fingerprint([code or _loaded(name, thing), sorted(keywords.items())])
+    given = keywords.pop(LIMIT, None)
+    limit = None if given is None else whole(LIMIT, given, most=10**7)
+    if keywords and not (callable(thing) or isinstance(thing, EnvSpec)):
+        raise HeadstartError(f"{name} takes no keyword but {LIMIT}, so leave out {', '.join(keywords)}")
+    factory = _factory(name, _loaded(name, thing), keywords, limit)
+    with blaming(f"making {name}"):
+        made = factory()
+    if isinstance(made, CompiledTask):
+        made = replace(made, max_steps=limit) if limit else made
+        return Task(made.name, made.interface, made.max_steps, made.allowed is not None, made.env, digest, made)
+    if not isinstance(made, gymnasium.Env):
+        old = f", but a gym.Env {OLD_GYM}" if any(c.__module__ == "gym.core" for c in type(made).__mro__) else ""
+        raise HeadstartError(f"{name} gives a {type(made).__name__}, which is not a gymnasium.Env{old}")
+    with blaming(f"making {name}"):
+        second = factory()
+        if second.unwrapped is made.unwrapped:  # as from `lambda: env`: episodes side by side would share one state
+            factory = functools.partial(copy.deepcopy, copy.deepcopy(made))
+            second = factory()
+        else:
+            made.close()
+        try:
+            return _inspected(name, second, factory, limit, digest)
+        finally:
+            second.close()
+
+
+def _loaded(name: str, thing: Any) -> Any:
+    """With a registered entry point imported, so that a worker needs neither the registry nor the user's module."""
+    if isinstance(thing, EnvSpec) and isinstance(thing.entry_point, str):
+        with blaming(f"importing {name}"):
+            return replace(thing, entry_point=load_env_creator(thing.entry_point))
+    return thing
+
+
+def _factory(name: str, thing: Any, keywords: dict[str, Any], limit: int | None) -> Callable[[], Any]:
+    if isinstance(thing, EnvSpec):
+        return functools.partial(gymnasium.make, thing, limit, disable_env_checker=True, **keywords)
+    if isinstance(thing, CompiledTask | gymnasium.Env):
+        return lambda: thing
+    if callable(thing):
+        return functools.partial(thing, **keywords)
+    raise HeadstartError(
+        f"{name} is not a task; give a name, a Gymnasium id, path.py:Name, or a function that returns an environment"
+    )
+
+
+def _inspected(name: str, env: gymnasium.Env, factory: Callable[[], Any], limit: int | None, digest: str) -> Task:
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper):
+        layers.append(layers[-1].env)
+    # Names are taken only from the outside: a wrapper may have reordered what lies beneath it.
+    outer = next(layer for layer in layers if not isinstance(layer, _TRANSPARENT))
+    names = getattr(outer, "input_names", None), getattr(outer, "action_names", None)
+    interface = interface_of(env.observation_space, env.action_space, *names)
+    notes = [f"The policy does not see {key!r}, which is text." for key in text_fields(env.observation_space)]
+
+    stated = [layer._max_episode_steps for layer in layers if isinstance(layer, wrappers.TimeLimit)]
+    own = [value for key in _OWN_LIMITS if type(value := getattr(env.unwrapped, key, None)) is int and value > 0]
+    max_steps = min([*stated, *filter(None, [limit])], default=max([DEFAULT_CAP, *own]))
+    if not (stated or limit or own):
+        notes.append(f"{name} states no time limit, so episodes are capped at {max_steps:,} steps; {LIMIT} sets it.")
+    if max_steps not in stated:
+        factory = functools.partial(_limited, factory, max_steps)
+
+    info = _first_info(name, env, interface)
+    masked = bool(interface.groups) and "action_mask" in info
+    return Task(name, interface, max_steps, masked, factory, digest, notes=tuple(notes))
+
+
+def _first_info(name: str, env: gymnasium.Env, interface: Any) -> dict[str, Any]:
+    try:
+        result = env.reset(seed=0)
+    except TypeError as error:
+        if re.search(r"unexpected keyword argument '(seed|options)'", str(error)):
+            raise HeadstartError(f"reset() of {name} must take `seed` and `options`, not none {OLD_GYM}") from error
+        raise
+    check_reset(name, interface, result)
+    return result[1]
+
+
+def _limited(factory: Callable[[], gymnasium.Env], steps: int) -> gymnasium.Env:
+    return wrappers.TimeLimit(factory(), steps)
+
+
+def _name_of(thing: Any) -> str:
+    if isinstance(thing, CompiledTask | Task):
+        return thing.name
+    if isinstance(thing, gymnasium.Env):
+        return thing.spec.id if thing.spec else type(thing.unwrapped).__name__
+    if isinstance(thing, EnvSpec):
+        return thing.id
+    name = getattr(getattr(thing, "func", thing), "__name__", repr(thing)[:40])
+    return "the environment" if name == "<lambda>" else name

@@ -1,0 +1,44 @@
+"""A task, however the user named it."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+
+from headstart.tasks import user_code
+from headstart.tasks.blame import blaming
+from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.interface import Interface
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A checked environment. Pickled, it carries the user's code with it."""
+
+    name: str
+    interface: Interface
+    max_steps: int  # every environment from `make` truncates there
+    masked: bool  # does it give info["action_mask"]?
+    factory: Callable[[], gymnasium.Env] = field(repr=False)
+    code: str  # a fingerprint of the code and keywords
+    compiled: CompiledTask | None = None
+    notes: tuple[str, ...] = ()
+
+    def make(self) -> gymnasium.Env:
+        """A fresh environment. For a compiled twin, this is the real one."""
+        with blaming(f"making {self.name}"):
+            return self.factory()
+
+    def identity(self) -> dict[str, Any]:
+        """JSON values that change when the task's code or keywords do."""
+        return {"name": self.name, "code": self.code, "max_steps": self.max_steps}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with blaming(f"sending {self.name} to a worker"):
+            return _restore, (user_code.dumps(vars(self)),)
+
+
+def _restore(parts: bytes) -> Task:
+    return Task(**pickle.loads(parts))

@@ -1,0 +1,89 @@
+"""A study with its page: one self-contained HTML file, verdict first."""
+
+import html
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from headstart import storage
+from headstart.study import METRICS, Study, wording
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """What `compare` and `report` return. It prints as text, and a notebook shows its page."""
+
+    study: Study
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """For each method but scratch: "helped", "hurt" or "inconclusive"."""
+        return self.study.verdicts
+
+    def summary(self) -> dict[str, Any]:
+        """Everything that `summary.json` holds."""
+        return self.study.summary()
+
+    def text(self) -> str:
+        """The verdicts and the table, for a terminal."""
+        return self.study.text()
+
+    def html(self) -> str:
+        """The page. It has no script, and loads nothing."""
+        from headstart.report import pictures, plots
+
+        summary = self.summary()
+        return render(
+            "study.html",
+            summary=summary,
+            title=wording.title(summary),
+            design=wording.design(summary),
+            table=wording.table(summary),
+            figures=[(caption, pictures.address(figure)) for caption, figure in plots.of_study(self.study)],
+            transferred=[(caption, pictures.address(figure)) for caption, figure in pictures.of_study(self.study)],
+            mappings=self._mappings(),
+            runs=self._runs(),
+            settings={name: _plain(value) for name, value in summary.get("settings", {}).items() if value is not None},
+        )
+
+    def save(self, path: storage.PathLike | None = None) -> Path:
+        """Write the page: by default to report.html, in the study's folder if it has one."""
+        path = Path((self.study.folder or Path()) / "report.html" if path is None else path)
+        storage.write(path, self.html().encode())
+        return path
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page's styles and the notebook's leave each other alone."""
+        style = "width: 100%; height: 900px; border: 0"
+        return f'<iframe title="headstart report" sandbox style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+
+    def _mappings(self) -> dict[str, str]:
+        texts = {method: trials[0].details.get("transfer") for method, trials in self.study.trials.items()}
+        return {method: text for method, text in texts.items() if text and method in self.verdicts}
+
+    def _runs(self) -> list[list[str]]:
+        rows = [["method", "seed", *METRICS.values()]]
+        for method, trials in self.study.trials.items():
+            scores = (self.study.values(method, metric) for metric in ("auc", "final", "jumpstart"))
+            steps = self.study.steps_to(method, self.study.threshold)
+            for trial, reached, *values in zip(trials, steps, *scores, strict=True):
+                outcome = f"{reached:,.0f}" if reached <= self.study.budget else "not reached"
+                rows.append([method, str(trial.seed), *map(wording.number, values), outcome])
+        return rows
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill one of the templates. Every value is escaped."""
+    import jinja2
+
+    loader = jinja2.PackageLoader("headstart.report")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.get_template(template).render(values)
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

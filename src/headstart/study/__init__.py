@@ -1,0 +1,7 @@
+"""Methods x seeds -> curves -> metrics -> verdicts."""
+
+from headstart.study.comparison import compare, read
+from headstart.study.metrics import METRICS
+from headstart.study.result import Study
+
+__all__ = ["METRICS", "Study", "compare", "read"]

@@ -1,1 +1,50 @@
-"""Transfer learning for small reinforcement-learning policies."""
+"""Transfer learning for small reinforcement-learning policies.
+
+Importing this registers the built-in tasks with Gymnasium. Everything else loads on first use, because Numba, SciPy
+and Matplotlib take seconds to import.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from headstart.errors import HeadstartError
+from headstart.run import Curve, Run
+from headstart.tasks import catalogue as _catalogue
+from headstart.tasks.compiled import CompiledTask
+
+if TYPE_CHECKING:
+    from headstart.families import load
+    from headstart.grid.lasso import sparse_code
+    from headstart.grid.maze import Maze
+    from headstart.reservoir.cma import Cma
+    from headstart.reservoir.mapping import Mapping
+    from headstart.reservoir.near import Near
+    from headstart.verbs import compare, evaluate, export, imitate, plan, read_report, reproduce, show, train, transfer
+
+__version__ = "0.1.0"
+__all__ = [
+    "Cma", "CompiledTask", "Curve", "HeadstartError", "Mapping", "Maze", "Near", "Run", "compare", "evaluate", "export",
+    "imitate", "load", "plan", "read_report", "reproduce", "show", "sparse_code", "train", "transfer",
+]  # fmt: skip
+
+_HOMES = {  # the rest are verbs
+    "Cma": "reservoir.cma",
+    "Mapping": "reservoir.mapping",
+    "Maze": "grid.maze",
+    "Near": "reservoir.near",
+    "load": "families",
+    "sparse_code": "grid.lasso",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'headstart' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"headstart.{_HOMES.get(name, 'verbs')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+_catalogue.register()

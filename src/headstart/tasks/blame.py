@@ -24,6 +24,8 @@ def blame(error: BaseException, doing: str) -> HeadstartError:
         places.append((error.filename, error.lineno))
     own = [f" at {Path(file).name}, line {line}" for file, line in places if is_users(file)]
     cause = error.msg if isinstance(error, SyntaxError) else str(error)
+    if "(expected 5, got 4)" in cause:  # a wrapper, or the caller, met it first
+        return HeadstartError(f"{doing} failed: step() returned four values, {OLD_GYM}")
     return HeadstartError(f"{doing} failed{own[-1] if own else ''}: {type(error).__name__}: {cause[:300]}")
 
 
@@ -41,7 +43,7 @@ def blaming(doing: str) -> Iterator[None]:
 def check_reset(name: str, interface: Interface, result: Any) -> None:
     """Raise if `result` is not a sound answer from `env.reset`."""
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise HeadstartError(f"reset() of {name} must return (observation, info), not one value {OLD_GYM}")
+        raise HeadstartError(f"reset() of {name} must return (observation, info), not one value, {OLD_GYM}")
     check_observation(name, interface, result[0])
 
 
@@ -50,7 +52,7 @@ def check_step(name: str, interface: Interface, result: Any) -> None:
     expected = f"step() of {name} must return (observation, reward, terminated, truncated, info)"
     if not isinstance(result, tuple | list) or len(result) != 5:
         old = isinstance(result, tuple | list) and len(result) == 4
-        raise HeadstartError(f"{expected}, not four values {OLD_GYM}" if old else f"{expected}, not {result!r:.80}")
+        raise HeadstartError(f"{expected}, not four values, {OLD_GYM}" if old else f"{expected}, not {result!r:.80}")
     observation, reward, terminated, truncated, _ = result
     if np.ndim(reward):
         raise HeadstartError(f"{name} gave an array of shape {np.shape(reward)} as its reward; return one float")

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import gymnasium
+
 from headstart.tasks import double_pole, mountain_car, scheduling
 from headstart.tasks.compiled import CompiledEnv
 
@@ -18,6 +20,13 @@ BUILT_IN = {
         double_pole.DOUBLE_POLE_NO_VEL,
     )
 }
+
+
+def register() -> None:
+    """Offer each as `headstart/<Name>-v0`."""
+    for name, task in BUILT_IN.items():
+        if (key := f"headstart/{name}-v0") not in gymnasium.registry:
+            gymnasium.register(key, f"{__name__}:make", max_episode_steps=task.max_steps, kwargs={"name": name})
 
 
 def make(name: str, render_mode: str | None = None) -> CompiledEnv:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 WIDTH, HEIGHT = 480, 320
 INK, ACCENT = "#333333", "#d55e00"
@@ -52,6 +52,8 @@ def cart(position: float, reach: float, poles: Sequence[tuple[float, float]]) ->
     return np.array(image)
 
 
-def _canvas() -> tuple[Image.Image, ImageDraw.ImageDraw]:
+def _canvas() -> tuple[Any, Any]:
+    from PIL import Image, ImageDraw  # only for those who render: the package imports this module
+
     image = Image.new("RGB", (WIDTH, HEIGHT), "white")
     return image, ImageDraw.Draw(image)

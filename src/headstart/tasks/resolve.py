@@ -1,9 +1,11 @@
 """From any way of naming a task to a checked `Task`."""
 
+import contextlib
 import copy
 import difflib
 import functools
 import importlib
+import inspect
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -15,11 +17,12 @@ import gymnasium
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from headstart.errors import HeadstartError, one_of, whole
+from headstart.errors import HeadstartError, whole
 from headstart.tasks import user_code
 from headstart.tasks.blame import OLD_GYM, blaming, check_reset
 from headstart.tasks.catalogue import BUILT_IN
 from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.interface import Interface
 from headstart.tasks.spaces import interface_of, text_fields
 from headstart.tasks.task import Task
 from headstart.tasks.twins import TWINS
@@ -78,7 +81,7 @@ def _from_file(path: Path, name: str, keywords: dict[str, Any]) -> Task:
         names, files = user_code.run_file(path)
     if name not in names and name not in gymnasium.registry:
         offered = [key for key, value in names.items() if _is_defined_task(value, names["__name__"])]
-        one_of(f"name in {path}:", name, offered or ["(it defines no environment)"])
+        raise HeadstartError(f"{path} has no {name!r}; it defines {', '.join(offered[:12]) or 'no environment'}")
     found = names[name] if name in names else gymnasium.spec(name)
     return _from_object(name, found, keywords, code=[file.read_bytes() for file in files])
 
@@ -102,19 +105,20 @@ def _spec(name: str) -> EnvSpec:
 
 
 def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object = None) -> Task:
-    digest = user_code.fingerprint([code or _loaded(name, thing), sorted(keywords.items())])
-    given = keywords.pop(LIMIT, None)
-    limit = None if given is None else whole(LIMIT, given, most=10**7)
+    thing = _loaded(name, thing)
+    digest = user_code.fingerprint([code or thing, sorted(keywords.items())])
+    limit = whole(LIMIT, keywords[LIMIT], most=10**7) if LIMIT in keywords else None
+    keywords = {key: value for key, value in keywords.items() if key != LIMIT or _takes(thing, LIMIT)}
     if keywords and not (callable(thing) or isinstance(thing, EnvSpec)):
         raise HeadstartError(f"{name} takes no keyword but {LIMIT}, so leave out {', '.join(keywords)}")
-    factory = _factory(name, _loaded(name, thing), keywords, limit)
+    factory = _factory(name, thing, keywords, limit)
     with blaming(f"making {name}"):
         made = factory()
     if isinstance(made, CompiledTask):
         made = replace(made, max_steps=limit) if limit else made
         return Task(made.name, made.interface, made.max_steps, made.allowed is not None, made.env, digest, made)
     if not isinstance(made, gymnasium.Env):
-        old = f", but a gym.Env {OLD_GYM}" if any(c.__module__ == "gym.core" for c in type(made).__mro__) else ""
+        old = f" but a gym.Env, {OLD_GYM}" if any(c.__module__ == "gym.core" for c in type(made).__mro__) else ""
         raise HeadstartError(f"{name} gives a {type(made).__name__}, which is not a gymnasium.Env{old}")
     with blaming(f"making {name}"):
         second = factory()
@@ -123,10 +127,12 @@ def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object =
             second = factory()
         else:
             made.close()
-        try:
-            return _inspected(name, second, factory, limit, digest)
-        finally:
-            second.close()
+    with blaming(f"starting {name}"), contextlib.closing(second):
+        return _inspected(name, second, factory, limit, digest)
+
+
+def _takes(thing: Any, keyword: str) -> bool:
+    return (inspect.isclass(thing) or inspect.isfunction(thing)) and keyword in inspect.signature(thing).parameters
 
 
 def _loaded(name: str, thing: Any) -> Any:
@@ -172,12 +178,12 @@ def _inspected(name: str, env: gymnasium.Env, factory: Callable[[], Any], limit:
     return Task(name, interface, max_steps, masked, factory, digest, notes=tuple(notes))
 
 
-def _first_info(name: str, env: gymnasium.Env, interface: Any) -> dict[str, Any]:
+def _first_info(name: str, env: gymnasium.Env, interface: Interface) -> dict[str, Any]:
     try:
         result = env.reset(seed=0)
     except TypeError as error:
         if re.search(r"unexpected keyword argument '(seed|options)'", str(error)):
-            raise HeadstartError(f"reset() of {name} must take `seed` and `options`, not none {OLD_GYM}") from error
+            raise HeadstartError(f"reset() of {name} lacks the keywords `seed` and `options`, {OLD_GYM}") from error
         raise
     check_reset(name, interface, result)
     return result[1]

@@ -1,0 +1,198 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import cloudpickle
+import gymnasium
+import numpy as np
+import pytest
+
+from headstart import HeadstartError
+from headstart.tasks.mountain_car import MOUNTAIN_CAR_2D
+from headstart.tasks.resolve import resolve
+from headstart.tasks.survey import survey
+
+ROBOT = """\
+import dataclasses
+import gymnasium
+import numpy as np
+import robot_parts
+
+@dataclasses.dataclass
+class Wheel:
+    size: "float" = 1.0
+
+class Robot(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(-9, 9, (2,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, gain=1.0):
+        self.gain = gain * Wheel().size
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        return np.ones(2, np.float32), self.gain * robot_parts.REWARD, False, False, {}
+"""
+
+
+@pytest.fixture(autouse=True)
+def forget_imports(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name in "robot", "robot_parts":
+        sys.modules.pop(name, None)
+    gymnasium.registry.pop("Robot-v0", None)
+
+
+def robot(folder, old="", new="", reward=2.0):
+    folder.mkdir(exist_ok=True)
+    (folder / "robot.py").write_text(ROBOT.replace(old, new) if old else ROBOT + new)
+    (folder / "robot_parts.py").write_text(f"REWARD = {reward}\n")
+    return f"{folder / 'robot.py'}:Robot"
+
+
+def first_reward(task):
+    env = task.make()
+    env.reset()
+    return env.step(0)[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["MountainCar2D", "headstart/MountainCar2D-v0", "headstart:headstart/MountainCar2D-v0"]
+)
+def test_built_ins_by_any_name(name):
+    assert resolve(name).compiled is MOUNTAIN_CAR_2D
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+def test_every_way_of_naming_works_in_a_worker_without_the_files(tmp_path, monkeypatch):
+    spelled = robot(tmp_path / "code", new="gymnasium.register('Robot-v0', 'robot:Robot', max_episode_steps=7)")
+    monkeypatch.chdir(tmp_path / "code")
+    tasks = [resolve(name, {"gain": 3}) for name in (spelled, "robot:Robot-v0", "robot:Robot", "Robot-v0")]
+    kind = sys.modules["robot"].Robot
+    tasks += [resolve(kind, {"gain": 3}), resolve(lambda: kind(3)), resolve(kind(3))]
+    assert [task.max_steps for task in tasks] == [1000, 7, 1000, 7, 1000, 1000, 1000]
+    sent = cloudpickle.dumps(tasks)
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(tmp_path / "code")
+    worker = "import pickle, sys\nfor t in pickle.load(sys.stdin.buffer): e = t.make(); e.reset(); print(e.step(0)[1])"
+    assert subprocess.check_output([sys.executable, "-c", worker], input=sent).split() == [b"6.0"] * 7
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there, every absolute path has a colon")
+def test_a_path_with_a_colon(tmp_path):
+    assert first_reward(resolve(robot(tmp_path / "C:"))) == 2
+
+
+def test_neighbours_of_the_same_name_are_kept_apart(tmp_path):
+    old, new = resolve(robot(tmp_path / "old")), resolve(robot(tmp_path / "new", reward=5.0))
+    assert (first_reward(old), first_reward(new)) == (2, 5)
+
+
+def test_identity_follows_code_and_keywords(tmp_path):
+    same = resolve(robot(tmp_path / "a")).identity()
+    assert resolve(robot(tmp_path / "b")).identity() == same
+    assert resolve(robot(tmp_path / "c", reward=1.0)).identity() != same
+    assert resolve(robot(tmp_path / "d", "np.ones", "np.zeros")).identity() != same
+    assert resolve(robot(tmp_path / "a"), {"gain": 2}).identity() != same
+
+    def pendulum(gravity):
+        return resolve(lambda: gymnasium.make("Pendulum-v1", g=gravity)).identity()
+
+    assert pendulum(1.0) == pendulum(1.0) != pendulum(2.0)
+
+
+def test_episodes_without_a_limit_get_a_stated_cap():
+    task = resolve("CliffWalking-v1")
+    env = task.make()
+    env.reset(seed=0)
+    assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
+    assert "1,000 steps" in task.notes[0]
+
+
+@pytest.mark.parametrize("task", ["CliffWalking-v1", "CartPole-v1", "MountainCar2D"])
+def test_the_limit_can_be_set_for_any_task(task):
+    resolved = resolve(task, {"max_episode_steps": 3000})
+    assert resolved.max_steps == 3000 and not resolved.notes
+
+
+def test_masks_are_noticed():
+    assert resolve("Taxi").masked and resolve("JobScheduling2").masked and not resolve("FrozenLake-v1").masked
+
+
+def test_one_shared_environment_is_copied():
+    env = gymnasium.make("CartPole-v1")
+    for task in resolve(env), resolve(lambda: env):
+        assert task.make().unwrapped is not task.make().unwrapped
+
+
+def test_names_are_not_taken_from_beneath_a_wrapper():
+    env = gymnasium.make("headstart/MountainCar2D-v0")
+    assert resolve(env).interface.inputs == ("x", "vx")
+    assert not resolve(gymnasium.wrappers.TransformObservation(env, np.flip, None)).interface.named_inputs
+
+
+@pytest.mark.parametrize(
+    ("task", "keywords", "message"),
+    [
+        ("mountaincar3d", {}, "did you mean MountainCar3D"),
+        ("CartPole-v9", {}, "did you mean CartPole-v"),
+        ("missing.py:Robot", {}, "no file missing.py"),
+        ("robot.py", {}, "robot.py:ClassName"),
+        ("no_such_module:Robot-v0", {}, "No module named"),
+        ("MountainCar2D", {"gravity": 2}, "leave out gravity"),
+        ("Pendulum-v1", {"gravity": 2}, "unexpected keyword argument 'gravity'"),
+        ("CartPole-v1", {"max_episode_steps": 0}, "max_episode_steps must be"),
+        (42, {}, "42 is not a task"),
+        (lambda: None, {}, "not a gymnasium.Env"),
+    ],
+)
+def test_mistakes_in_naming(task, keywords, message):
+    with pytest.raises(HeadstartError, match=message):
+        resolve(task, keywords)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("class Robot", "class Rover", "has no 'Robot'; it defines Wheel, Rover"),
+        ("gain=1.0):", "gain=1.0)", "robot.py, line 14: SyntaxError"),
+        ("robot_parts.REWARD", "1 / 0", "robot.py, line 22: ZeroDivisionError"),
+        ("False, False", "False", "four values, as in the old Gym API"),
+        ("float32), {}", "float32)", "one value, as in the old Gym API"),
+        (", *, seed=None, options=None", "", "`seed`.*old Gym API"),
+        ("robot_parts.REWARD", "np.ones(2)", r"array of shape \(2,\) as its reward"),
+        ("robot_parts.REWARD", "np.nan", "reward NaN"),
+        ("np.ones(2, np.float32)", "np.array([0, np.nan])", r"NaN in the input obs\[1\]"),
+        ("np.ones(2", "np.ones(3", "does not fit the observation space"),
+    ],
+)
+def test_mistakes_in_an_environment(tmp_path, old, new, message):
+    with pytest.raises(HeadstartError, match=message):
+        survey(resolve(robot(tmp_path, old, new)))
+
+
+@pytest.mark.parametrize(("source", "repeats"), [("self.np_random", True), ("np.random.default_rng()", False)])
+def test_the_survey_says_whether_a_task_repeats(tmp_path, source, repeats):
+    found = survey(resolve(robot(tmp_path, "robot_parts.REWARD", f"{source}.random()")))
+    assert found["repeats"] is repeats and found["steps_per_second"] > 0 and found["inputs"] == ["obs[0]", "obs[1]"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"inputs": ["x"]}, "inputs must be a dict"),
+        ({"inputs": {"x": (1, 0)}}, "inputs must be a dict"),
+        ({"actions": 3}, "actions must be a list"),
+        ({"actions": ["go", "go"]}, "different names"),
+        ({"state_size": 1}, "state_size"),
+        ({"max_steps": 0}, "max_steps"),
+    ],
+)
+def test_mistakes_in_a_compiled_task(change, message):
+    with pytest.raises(HeadstartError, match=message):
+        replace(MOUNTAIN_CAR_2D, **change)

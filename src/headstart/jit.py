@@ -44,6 +44,10 @@ def _digest(folder: Path) -> str:
 class _ForgivingCache(FunctionCache):
     """Numba's cache, in which a damaged entry or a full disk counts as a miss."""
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba would add the pickled closure, which differs in every process. The entry's name stands for it.
+        return signature, codegen.magic_tuple()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)

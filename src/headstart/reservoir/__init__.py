@@ -1,0 +1,1 @@
+"""The reservoir family: echo state network policies, their learners, and their transfer."""

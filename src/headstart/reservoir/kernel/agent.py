@@ -1,0 +1,176 @@
+"""The echo state network's step, for every lane at once. Equations are numbered as in the reservoir paper.
+
+`units` is the largest reservoir among the lanes. Smaller ones are padded with zeros, which change no sum, and every
+sum runs in one order: a lane's results depend on nothing but that lane.
+"""
+
+import math
+from typing import Any
+
+from headstart.jit import inlined
+from headstart.reservoir.kernel.board import (
+    CLOCK,
+    DISCOUNT,
+    EPSILON,
+    FAULT,
+    KEY,
+    NOISE,
+    RATE,
+    REWARD,
+    TERMINATED,
+    UNITS,
+    VALUE,
+    Board,
+)
+from headstart.reservoir.kernel.dice import draw
+from headstart.reservoir.kernel.lanes import bits, fma, unless, where
+
+LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays zero
+
+
+@inlined
+def think(board: Board, units: int) -> None:
+    """Turn `board.inputs` into `board.action`, and learn from the last step."""
+    _sense(board)
+    _excite(board, units)
+    _multiply(board, 0, board.shape.ends[-1], units, board.values)  # equations 2 and 3
+    if board.shape.continuous:
+        _steer(board)
+        return
+    status = board.status
+    value = _choose(board)
+    if bits(status[RATE] > 0):
+        _reinforce(board, units, fma(value, status[DISCOUNT], status[REWARD]), status[CLOCK] > 0)
+        _remember(board, units, value)
+
+
+@inlined
+def conclude(board: Board, units: int) -> None:
+    """Learn from the last step in the lanes where it was terminal. A time-out teaches nothing."""
+    ended = (board.status[TERMINATED] > 0) & (board.status[RATE] > 0)
+    if bits(ended):
+        _reinforce(board, units, board.status[REWARD], ended)
+
+
+@inlined
+def clip(x: Any, low: Any, high: Any) -> Any:
+    """NaN becomes `low`."""
+    x = where(x > low, x, low)
+    return where(x < high, x, high)
+
+
+@inlined
+def tanh(x: Any) -> Any:
+    """A rational approximation, within 4e-6."""
+    x = clip(x, -6.6, 6.6)
+    s = x * x
+    above = fma(s, fma(s, fma(s, 4.21574147e-06, 0.00233739661), 0.12370381), 1)
+    below = fma(s, fma(s, fma(s, 0.000148908681, 0.021354751), 0.457032657), 1)
+    return x * above / below
+
+
+@inlined
+def _sense(board: Board) -> None:
+    fault = board.status[FAULT]
+    for k in range(board.shape.inputs):
+        scaled = (board.inputs[k] - board.centre[k]) * board.gain[k]
+        board.features[1 + k] = scaled
+        fault = fma(scaled, 0, fault)
+    board.status[FAULT] = fault
+
+
+@inlined
+def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> None:
+    """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load."""
+    features, stride, columns = board.features, board.stride, 1 + board.shape.inputs + units
+    row = 0
+    while row + 4 <= count:
+        w = board.weights[(first + row) * stride :]
+        a, b, c, d = w[0], w[stride], w[2 * stride], w[3 * stride]
+        for j in range(1, columns):
+            x = features[j]
+            a, b = fma(x, w[j], a), fma(x, w[stride + j], b)
+            c, d = fma(x, w[2 * stride + j], c), fma(x, w[3 * stride + j], d)
+        out[row], out[row + 1], out[row + 2], out[row + 3] = a, b, c, d
+        row += 4
+    while row < count:
+        w = board.weights[(first + row) * stride :]
+        a = w[0]
+        for j in range(1, columns):
+            a = fma(features[j], w[j], a)
+        out[row] = a
+        row += 1
+
+
+@inlined
+def _excite(board: Board, units: int) -> None:
+    """Equation 1: x <- tanh(W_in u + W x + v)."""
+    status, sums, parts = board.status, board.sums, len(board.shape.ends)
+    _multiply(board, board.shape.ends[-1], units, units, sums)
+    if bits(status[NOISE] > 0):
+        for i in range(units):
+            noise = (draw(status[KEY], status[CLOCK], parts + i) - 0.5) * status[NOISE]
+            sums[i] = sums[i] + where(status[UNITS] > i, noise, 0)
+    for i in range(units):
+        board.features[1 + board.shape.inputs + i] = tanh(sums[i])
+
+
+@inlined
+def _choose(board: Board) -> Any:
+    """Choose each part of the action epsilon-greedily among those allowed, and return the action's value."""
+    status, masked = board.status, board.shape.masked
+    zero = where(status[CLOCK] < 0, 0, 0)
+    total, start = zero, 0
+    for part, end in enumerate(board.shape.ends):
+        count = zero
+        for row in range(start, end):
+            count = count + (board.allowed[row] if masked else zero + 1)
+        # Below 1 with probability epsilon, and then uniform: it says whether to explore, and how far down the list.
+        chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
+        exploring, ahead = chance < 1, chance * count
+        value, action = zero + math.nan, zero
+        for row in range(start, end):
+            q = board.values[row]
+            better = (exploring & (ahead >= 0)) | unless(exploring | (value >= q))  # ties go to the first
+            if masked:
+                better = better & (board.allowed[row] > 0)
+            ahead = ahead - (board.allowed[row] if masked else zero + 1)
+            value, action = where(better, q, value), where(better, row - start, action)
+        board.action[part] = action
+        total, start = total + value, end
+    return total
+
+
+@inlined
+def _steer(board: Board) -> None:
+    """Stretch each readout from [-1, 1] to its action's range. With probability epsilon, act at random."""
+    status = board.status
+    for part in range(len(board.shape.ends)):
+        chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
+        level = where(chance < 1, fma(chance, 2, -1), board.values[part])
+        centre, half, low, high = board.ranges[4 * part], board.ranges[4 * part + 1], 4 * part + 2, 4 * part + 3
+        board.action[part] = clip(fma(level, half, centre), board.ranges[low], board.ranges[high])
+
+
+@inlined
+def _reinforce(board: Board, units: int, target: Any, lanes: Any) -> None:
+    """Equations 4 and 5: move the last action's value towards `target`, in those lanes."""
+    status, previous = board.status, board.previous
+    update = where(lanes, clip((target - status[VALUE]) * status[RATE], -LARGEST_UPDATE, LARGEST_UPDATE), 0)
+    start = 0
+    for part, end in enumerate(board.shape.ends):
+        for row in range(start, end):
+            w = board.weights[row * board.stride :]
+            gain = where(board.last_action[part] == row - start, update, 0)
+            for j in range(1 + board.shape.inputs + units):
+                w[j] = fma(gain, previous[j], w[j])
+        start = end
+
+
+@inlined
+def _remember(board: Board, units: int, value: Any) -> None:
+    board.status[VALUE] = value
+    for part in range(len(board.shape.ends)):
+        board.last_action[part] = board.action[part]
+    for j in range(1 + board.shape.inputs + units):
+        board.previous[j] = board.features[j]

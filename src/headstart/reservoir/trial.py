@@ -1,0 +1,106 @@
+"""What a learner asks to have played, and what it is told in return."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from headstart.reservoir.network import Network, Scaler
+
+UNLIMITED = 1 << 62
+
+
+class Sarsa(NamedTuple):
+    """How the agent explores and learns within its episodes. By default it does neither."""
+
+    rate: float = 0.0
+    discount: float = 1.0
+    epsilon: float = 0.0
+    noise: float = 0.0  # the width of the uniform noise inside each unit
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """P networks behind one scaler, each to play E episodes."""
+
+    weights: np.ndarray  # (P, L + N, 1 + K + N) float32, padded with zeros to the largest N
+    units: np.ndarray  # (P,)
+    scaler: Scaler
+    keys: np.ndarray  # (P, E) uint32; an episode's start and luck depend on its key alone
+    sarsa: Sarsa = Sarsa()
+    floor: float = -math.inf  # an episode is cut once its total falls below this
+    horizon: int = UNLIMITED  # or after this many steps
+    record: int = 0  # play one network for at most this many steps, and keep them
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], keys: np.ndarray, **options: Any) -> "Trial":
+        """The networks share the first one's scaler. Keys of shape (E,) give them all the same episodes."""
+        units = np.array([network.units for network in networks])
+        first, spare = networks[0], units.max() - units[0]
+        weights = np.zeros((len(networks), *np.add(first.weights.shape, spare)), np.float32)
+        for slot, network in zip(weights, networks, strict=True):
+            slot[: len(network.weights), : network.weights.shape[1]] = network.weights
+        return cls(weights, units, first.scaler, np.broadcast_to(keys, (len(units), keys.shape[-1])), **options)
+
+    @property
+    def capacity(self) -> int:
+        """N: the units that each network is padded to."""
+        return self.weights.shape[2] - 1 - len(self.scaler.gain)
+
+    @property
+    def chained(self) -> bool:
+        """Must each network's episodes be played one after another?"""
+        return self.sarsa.rate > 0 or self.record > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What came of a trial."""
+
+    steps: int
+    returns: np.ndarray  # (P, E); NaN where the steps ran out first
+    lengths: np.ndarray  # (P, E)
+    weights: np.ndarray  # as in the trial, after learning
+    trace: np.ndarray  # (recorded steps, rows): the first rows of the kernel's board after each step
+
+    @classmethod
+    def blank(cls, trial: Trial, rows: int) -> "Outcome":
+        """Arrays for an arena to fill in."""
+        returns, lengths = np.full(trial.keys.shape, np.nan), np.zeros(trial.keys.shape, np.int64)
+        return cls(0, returns, lengths, trial.weights.copy(), np.zeros((trial.record, rows), np.float32))
+
+    @property
+    def complete(self) -> bool:
+        """Was every episode played to its end?"""
+        return bool(self.lengths.all())
+
+
+def episode_keys(random: np.random.Generator, *shape: int) -> np.ndarray:
+    """Keys for fresh episodes."""
+    return random.integers(1 << 32, size=shape, dtype=np.uint32)
+
+
+class Arena(Protocol):
+    """Where trials are played."""
+
+    def play(self, trial: Trial, allowance: int = UNLIMITED) -> Outcome:
+        """Play the trial, stopping short of more than `allowance` steps."""
+
+
+class Search(Protocol):
+    """A learner at work. What it asks depends only on its seed and on what it was told."""
+
+    @property
+    def best(self) -> Network:
+        """The policy that it would hand over now."""
+
+    def ask(self) -> Trial | None:
+        """The next trial, or None when it has finished."""
+
+    def tell(self, outcome: Outcome) -> None:
+        """Take the outcome of the last trial asked for. Only the last of a run can be incomplete."""
+
+    def report(self) -> tuple[list[str], dict[str, Any]]:
+        """Sentences for the user, and details as JSON values."""

@@ -35,6 +35,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(function, forceinline=True, **OPTIONS))
 
 
+def spliced(function: Function) -> Function:
+    """Like `inlined`, but before any optimising, so that the caller's constants shape its loops. Slower to compile."""
+    return cast(Function, numba.njit(function, inline="always", **OPTIONS))
+
+
 @functools.cache
 def _digest(folder: Path) -> str:
     files = [Path(__file__), *sorted(folder.glob("*.py"))]

@@ -7,7 +7,7 @@ sum runs in one order: a lane's results depend on nothing but that lane.
 import math
 from typing import Any
 
-from headstart.jit import inlined
+from headstart.jit import inlined, spliced
 from headstart.reservoir.kernel.board import (
     CLOCK,
     DISCOUNT,
@@ -28,7 +28,7 @@ from headstart.reservoir.kernel.lanes import bits, fma, unless, where
 LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays zero
 
 
-@inlined
+@spliced
 def think(board: Board, units: int) -> None:
     """Turn `board.inputs` into `board.action`, and learn from the last step."""
     _sense(board)
@@ -44,7 +44,7 @@ def think(board: Board, units: int) -> None:
         _remember(board, units, value)
 
 
-@inlined
+@spliced
 def conclude(board: Board, units: int) -> None:
     """Learn from the last step in the lanes where it was terminal. A time-out teaches nothing."""
     ended = (board.status[TERMINATED] > 0) & (board.status[RATE] > 0)
@@ -69,7 +69,7 @@ def tanh(x: Any) -> Any:
     return x * above / below
 
 
-@inlined
+@spliced
 def _sense(board: Board) -> None:
     fault = board.status[FAULT]
     for k in range(board.shape.inputs):
@@ -79,7 +79,7 @@ def _sense(board: Board) -> None:
     board.status[FAULT] = fault
 
 
-@inlined
+@spliced
 def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> None:
     """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load."""
     features, stride, columns = board.features, board.stride, 1 + board.shape.inputs + units
@@ -102,7 +102,7 @@ def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> Non
         row += 1
 
 
-@inlined
+@spliced
 def _excite(board: Board, units: int) -> None:
     """Equation 1: x <- tanh(W_in u + W x + v)."""
     status, sums, parts = board.status, board.sums, len(board.shape.ends)
@@ -115,7 +115,7 @@ def _excite(board: Board, units: int) -> None:
         board.features[1 + board.shape.inputs + i] = tanh(sums[i])
 
 
-@inlined
+@spliced
 def _choose(board: Board) -> Any:
     """Choose each part of the action epsilon-greedily among those allowed, and return the action's value."""
     status, masked = board.status, board.shape.masked
@@ -141,7 +141,7 @@ def _choose(board: Board) -> Any:
     return total
 
 
-@inlined
+@spliced
 def _steer(board: Board) -> None:
     """Stretch each readout from [-1, 1] to its action's range. With probability epsilon, act at random."""
     status = board.status
@@ -152,7 +152,7 @@ def _steer(board: Board) -> None:
         board.action[part] = clip(fma(level, half, centre), board.ranges[low], board.ranges[high])
 
 
-@inlined
+@spliced
 def _reinforce(board: Board, units: int, target: Any, lanes: Any) -> None:
     """Equations 4 and 5: move the last action's value towards `target`, in those lanes."""
     status, previous = board.status, board.previous
@@ -167,7 +167,7 @@ def _reinforce(board: Board, units: int, target: Any, lanes: Any) -> None:
         start = end
 
 
-@inlined
+@spliced
 def _remember(board: Board, units: int, value: Any) -> None:
     board.status[VALUE] = value
     for part in range(len(board.shape.ends)):

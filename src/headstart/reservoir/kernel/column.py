@@ -81,7 +81,7 @@ def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return iterate(builder, [context.make_tuple(builder, kind, cells)])
 
 
-@overload(len, jit_options=OPTIONS, strict=False)
+@overload(len, jit_options={**OPTIONS, "forceinline": True}, strict=False)
 def _length(column: Any) -> Any:
     size = getattr(column, "size", 0)
     return (lambda column: size) if isinstance(column, Column) else None

@@ -8,7 +8,7 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from headstart.jit import compiled, inlined
+from headstart.jit import compiled, inlined, spliced
 from headstart.reservoir.kernel.agent import conclude, think
 from headstart.reservoir.kernel.board import (
     CLOCK,
@@ -97,7 +97,7 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
             board.state[i, lane] = 0
         reset(column_of(status, lane, at_state, size), dice_of(status[DICE:], lane))
 
-    @inlined
+    @spliced
     def tick(board: Board, units: int, width: int) -> int:
         """One step in every lane. Return the lanes whose episode is over, as bits."""
         status = board.status

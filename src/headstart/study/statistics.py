@@ -26,7 +26,7 @@ def direction(low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
 
 
 def seeds_to_settle(method: np.ndarray, scratch: np.ndarray, alpha: float, most: int = 1000) -> int | None:
-    """How many runs of each would give a verdict four times in five, if the means and spreads seen are the true ones."""
+    """How many runs of each would give a verdict four times in five, if the means and spreads seen are true."""
     runs = np.arange(min(len(method), len(scratch)) + 1, most + 1)
     error = np.sqrt((method.var(ddof=1) + scratch.var(ddof=1)) / runs)
     needed = (special.stdtrit(runs - 1, 1 - alpha / 2) + special.ndtri(0.8)) * error

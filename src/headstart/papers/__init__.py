@@ -1,0 +1,1 @@
+"""Each paper's protocol, and its published figures beside ours."""

@@ -1,0 +1,175 @@
+import errno
+import json
+import os
+import shutil
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from toy import Knowledge, Toy
+
+from headstart import storage
+from headstart.errors import HeadstartError
+from headstart.study import compare, read
+from headstart.study.folder import Folder
+
+
+def run(folder=None, target=None, **options):
+    target = target or Toy()
+    return compare(Toy("Source", log=target.log), target, **{"seeds": 4, "workers": 1, "folder": folder} | options)
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_each_verdict_is_reached():
+    study = run(methods=["auto", "harmful", "placebo"], seeds=10)
+    assert study.verdicts == {"auto": "helped", "harmful": "hurt", "placebo": "inconclusive"}
+    assert study.summary()["methods"]["auto"]["source_steps"] == 1000
+    assert study.summary()["notes"] == ["A toy stood in."]
+
+
+def test_a_saved_source_is_not_trained_and_the_verdict_says_what_it_is_about(tmp_path):
+    target = Toy(log=tmp_path / "log")
+    study = compare(Knowledge(0), target, seeds=2, workers=1)
+    assert {method for method, *_ in target.started()} == {"scratch", "auto"}
+    assert "this one saved source" in study.text()
+
+
+def test_studies_of_different_seed_share_no_run():
+    first, second = (set(run(seed=seed).values("auto", "auc")) for seed in (0, 1))
+    assert not first & second
+
+
+def test_the_folder_alone_gives_the_study_back(tmp_path):
+    study = run(tmp_path / "a")
+    shutil.move(tmp_path / "a", tmp_path / "b")
+    assert read(tmp_path / "b").summary() == study.summary() == json.loads((tmp_path / "b/summary.json").read_text())
+    assert storage.load(tmp_path / "b/auto.npz").arrays["value"] == study.values("auto", "final").max()
+    assert study.summary() == run().summary()
+
+
+def test_its_curves_alone_give_the_same_verdict(tmp_path):
+    study = run(tmp_path / "a")
+    shutil.copy(tmp_path / "a/curves.csv", tmp_path)
+    assert read(tmp_path).summary()["methods"]["auto"]["interval"] == study.summary()["methods"]["auto"]["interval"]
+
+
+def test_a_metric_chosen_afterwards_is_marked_and_kept_out_of_the_folder(tmp_path):
+    run(tmp_path)
+    study = read(tmp_path, metric="final")
+    assert "only explores" in study.text()
+    assert study.folder is None
+
+
+def test_gaining_seeds_and_methods_reuses_runs_and_counts_looks(tmp_path):
+    target = Toy(log=tmp_path / "log")
+    assert [run(tmp_path / "a", target).look for _ in range(2)] == [1, 1]
+    grown = run(tmp_path / "a", target, seeds=6, methods=["auto", "placebo"])
+    assert Counter(method for method, *_ in target.started()) == {"source": 6, "scratch": 6, "auto": 6, "placebo": 6}
+    fresh = run(tmp_path / "b", seeds=6, methods=["auto", "placebo"])
+    assert (tmp_path / "a/curves.csv").read_bytes() == (tmp_path / "b/curves.csv").read_bytes()
+    assert (grown.look, fresh.look) == (2, 1)
+    assert grown.summary()["methods"]["auto"]["interval"][1] > fresh.summary()["methods"]["auto"]["interval"][1]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"target": Toy(steps=2000)}, "steps=1000, not 2000"),
+        ({"seeds": 3}, "seeds=4, not 3"),
+        ({"seed": 1}, "seed=0, not 1"),
+        ({"metric": "final"}, "metric=auc, not final"),
+        ({"threshold": -5}, "threshold=None"),
+        ({"methods": ["placebo"]}, "methods scratch, auto, not"),
+    ],
+)
+def test_any_other_change_is_refused_by_name(tmp_path, change, named):
+    run(tmp_path)
+    before = files(tmp_path)
+    with pytest.raises(HeadstartError, match=named):
+        run(tmp_path, **change)
+    assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seeds": 0},
+        {"methods": ["nope"]},
+        {"methods": ["scratch"]},
+        {"metric": "best"},
+        {"threshold": float("nan")},
+        {"workers": 0},
+        {"executor": 3},
+    ],
+)
+def test_bad_options_are_refused_before_any_work(tmp_path, options):
+    with pytest.raises(HeadstartError):
+        run(tmp_path / "a", Toy(log=tmp_path / "log"), **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_files_that_are_not_a_studys_are_not_overwritten(tmp_path):
+    (tmp_path / "curves.csv").write_text("mine")
+    with pytest.raises(HeadstartError, match="would be overwritten"):
+        run(tmp_path)
+    assert (tmp_path / "curves.csv").read_text() == "mine"
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    with Folder(tmp_path).locked(), pytest.raises(HeadstartError, match="another study is running"):
+        run(tmp_path)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_failing_run_is_named_and_the_finished_ones_are_kept(tmp_path, workers):
+    target = Toy(log=tmp_path / "log")
+    with pytest.raises(HeadstartError, match=r"auto at seed 2.*ValueError: bent axle"):
+        run(tmp_path / "a", replace(target, fault=("auto", 2, ValueError("bent axle"))), workers=workers)
+    with pytest.raises(HeadstartError, match="unfinished"):
+        read(tmp_path / "a")
+    assert run(tmp_path / "a", target).summary() == run().summary()
+    assert [line[:2] for line in target.started()].count(["auto", "0"]) == 1
+
+
+def test_ctrl_c_and_a_torn_record_lose_only_their_own_runs(tmp_path):
+    target = Toy(log=tmp_path / "log")
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "a", replace(target, fault=("auto", 2, KeyboardInterrupt())))
+    journal = tmp_path / "a/runs.jsonl"
+    journal.write_bytes(journal.read_bytes()[:-30])
+    assert run(tmp_path / "a", target).summary() == run().summary()
+    assert len(target.started()) == 12 + 2
+
+
+def test_a_disk_that_fills_at_any_write_is_resumed_from(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda file: None)
+    expected, really_open = run(tmp_path / "whole", seeds=2), Path.open
+    room = 0
+
+    def open_while_there_is_room(path, mode="r", *args, **keywords):
+        nonlocal room
+        room -= mode in ("wb", "ab")
+        if room == -1:
+            room -= 1
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return really_open(path, mode, *args, **keywords)
+
+    monkeypatch.setattr(Path, "open", open_while_there_is_room)
+    for writes in range(14):
+        room = writes
+        with pytest.raises(HeadstartError, match="No space left"):
+            run(tmp_path / str(writes), seeds=2)
+        resumed = run(tmp_path / str(writes), seeds=2)
+        assert resumed.summary() == expected.summary()
+        assert resumed.best["auto"].digest() == expected.best["auto"].digest()
+
+
+def test_progress_rises_to_the_number_of_runs():
+    seen = []
+    run(progress=lambda done, total: seen.append((done, total)))
+    assert seen == sorted(seen)
+    assert seen[-1] == (12, 12)

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from headstart.reservoir.cma import Cma
     from headstart.reservoir.mapping import Mapping
     from headstart.reservoir.near import Near
-    from headstart.verbs import compare, evaluate, export, imitate, plan, read_report, reproduce, show, train, transfer
+    from headstart.verbs import compare, evaluate, export, imitate, plan, read_study, reproduce, show, train, transfer
 
 __version__ = "0.1.0"
 __all__ = [
     "Cma", "CompiledTask", "Curve", "HeadstartError", "Mapping", "Maze", "Near", "Run", "compare", "evaluate", "export",
-    "imitate", "load", "plan", "read_report", "reproduce", "show", "sparse_code", "train", "transfer",
+    "imitate", "load", "plan", "read_study", "reproduce", "show", "sparse_code", "train", "transfer",
 ]  # fmt: skip
 
 _HOMES = {  # the rest are verbs

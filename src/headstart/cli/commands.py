@@ -1,0 +1,217 @@
+"""The commands. Each calls a verb, and returns its result twice: as JSON values and as text."""
+
+import inspect
+import json
+import math
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import headstart as hs
+from headstart import storage
+from headstart.cli import options as shared
+from headstart.cli import printing, terminal
+from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, output
+from headstart.tasks.catalogue import BUILT_IN
+from headstart.tasks.twins import TWINS
+from headstart.text import short
+
+Result = tuple[dict[str, Any], str]
+Command = Callable[..., Result]
+
+TASK_HELP = "A built-in name, a Gymnasium id, module:Id, path.py:Name or a map file."
+Task = Annotated[str, typer.Argument(help=TASK_HELP)]
+Policy = Annotated[str, typer.Argument(help="A saved policy.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+SAVE_TO = output("FILE", "Save what was learned here (.npz). If interrupted, the same command resumes.")
+FOLDER = output("FOLDER", "Keep the report and every run here. If interrupted, the same command resumes.")
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def command(*names: str, **own: Any) -> Callable[[Command], Command]:
+    """Register a command, with `--json`. Its `**options` are the shared options of these names, and its `own`."""
+
+    def register(function: Command) -> Command:
+        def run(as_json: bool, **values: Any) -> None:
+            with terminal.results_only():
+                data, text = function(**shared.given(values))
+            print(json.dumps(data, indent=2) if as_json else text, flush=True)
+
+        declared = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        added = [shared.parameter(name, own.get(name)) for name in (*own, *names)]
+        signature = inspect.Signature([*declared, *added, shared.parameter("as_json", AsJson, False)])
+        vars(run)["__signature__"] = signature
+        run.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+        app.command(function.__name__, help=function.__doc__)(run)
+        return function
+
+    return register
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"headstart {hs.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _headstart(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Your task changed. Reuse what the agent already learned, and know whether it helped.
+
+    Try: headstart compare MountainCar2D MountainCar3D -o runs/car
+    """
+
+
+@command(
+    *("methods", "seeds", "metric", "threshold", *RUNNING, "cluster", "source_env", "source_steps"),
+    *(*LEARNING, "source_episodes", *MAPPING, *FINDING),
+    output=FOLDER,
+)
+def compare(
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(help="A saved file, or a task that each seed learns first.")],
+    task: Task,
+    **options: Any,
+) -> Result:
+    """Find out whether transfer beats learning from scratch."""
+    with terminal.progress("Comparing") as progress:
+        found = hs.compare(source, task, progress=progress, command=shlex.join(["headstart", *context.obj]), **options)
+    return _study(found)
+
+
+@command(*RUNNING, *LEARNING, *FINDING, output=SAVE_TO)
+def train(
+    tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{TASK_HELP} Maps may be several.")],
+    **options: Any,
+) -> Result:
+    """Learn a task from nothing, or a dictionary from maps."""
+    with terminal.progress("Training") as progress:
+        return _run(hs.train(tasks, progress=progress, **options), options.get("output"))
+
+
+@command("method", *RUNNING, *LEARNING, *MAPPING, *FINDING, output=SAVE_TO)
+def transfer(
+    source: Annotated[str, typer.Argument(help="A saved policy or dictionary.")],
+    task: Task,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be copied where.")] = False,
+    save_mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="With --dry-run: save it as JSON.")] = None,
+    save_policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Maps: save the policy too.")] = None,
+    **options: Any,
+) -> Result:
+    """Learn a task with the help of a saved source."""
+    if save_mapping and not dry_run:
+        raise hs.HeadstartError("--save-mapping goes with --dry-run; add that")
+    for path in filter(None, (save_mapping, save_policy)):
+        storage.check_writable(path)
+    if dry_run:
+        plan = hs.plan(source, task, **{k: v for k, v in options.items() if k not in ("output", "workers")})
+        if save_mapping:
+            _save_mapping(plan, save_mapping)
+        return plan, plan["text"]
+    with terminal.progress("Transferring") as progress:
+        run = hs.transfer(source, task, progress=progress, **options)
+    if save_policy:
+        run.policy.save(save_policy)
+    return _run(run, options.get("output"), save_policy)
+
+
+@command(*RUNNING, *FINDING, episodes=shared.option(int, "N", "How many to play. Default: 100."))
+def evaluate(policy: Policy, task: Task, **options: Any) -> Result:
+    """Score a saved policy on fresh episodes."""
+    from headstart import families
+
+    found = families.find(task, **{name: options.pop(name) for name in FINDING if name in options})
+    with terminal.progress("Evaluating") as progress:
+        returns = hs.evaluate(policy, found, progress=progress, **options)
+    mean, count, notes = float(returns.mean()), len(returns), list(getattr(found, "notes", ()))
+    error = float(returns.std(ddof=1)) / math.sqrt(count) if count > 1 else None
+    data = {
+        "mean": mean,
+        "episodes": count,
+        "standard_error": error,
+        "min": float(returns.min()),
+        "max": float(returns.max()),
+    }
+    spread = "" if error is None else f" (standard error {error:.3g}, from {data['min']:.6g} to {data['max']:.6g})"
+    text = f"Mean return {mean:.6g} over {count:,} episode{'s' * (count > 1)}{spread}."
+    return data | {"notes": notes}, printing.lines(text, notes=notes)
+
+
+@command("seed", *FINDING, output=output("FILE", "Draw it here (.png, .svg or .pdf)."))
+def show(thing: Annotated[str, typer.Argument(help="A saved file, or a task.")], **options: Any) -> Result:
+    """Describe a policy, a dictionary, a map or an environment."""
+    facts = hs.show(thing, **options)
+    return facts, printing.lines(printing.description(facts), _saved(options.get("output")))
+
+
+@command()
+def tasks() -> Result:
+    """List the built-in tasks."""
+    rows = [
+        {"name": task.name, "inputs": len(task.inputs), "actions": len(task.actions), "max_steps": task.max_steps}
+        | {"continuous": task.continuous, "twin": task.name not in BUILT_IN}
+        for task in [*BUILT_IN.values(), *TWINS.values()]
+    ]
+    return {"tasks": rows}, printing.catalogue(rows)
+
+
+@command("metric", "threshold", output=output("FILE", "Write the page here (.html). Default: in a study's folder."))
+def report(
+    path: Annotated[Path, typer.Argument(help="A study's folder, or a curves.csv from any library.")], **options: Any
+) -> Result:
+    """Judge a saved study, or another library's curves."""
+    return _study(hs.read_study(path, **options), options.get("output"))
+
+
+@command(output=output("FILE", "Where to write it. Default: beside the policy, as .onnx."))
+def export(policy: Policy, **options: Any) -> Result:
+    """Write a policy as ONNX, to run it without headstart."""
+    path = options.get("output", Path(f"{policy.removesuffix('.npz')}.onnx"))
+    hs.export(policy, path)
+    return {"output": str(path)}, printing.lines(_saved(path))
+
+
+@command(*RUNNING, output=FOLDER)
+def reproduce(
+    paper: Annotated[str, typer.Argument(help="reservoir or sparse.")],
+    quick: Annotated[bool, typer.Option("--quick", help="Run a small version.")] = False,
+    **options: Any,
+) -> Result:
+    """Run a paper's experiments, and print its table beside ours."""
+    with terminal.progress("Reproducing") as progress:
+        result = hs.reproduce(paper, quick=quick, progress=progress, **options)
+    return result.summary(), result.text()
+
+
+def _run(run: hs.Run, *files: Path | None) -> Result:
+    data = {"steps": int(run.steps), "test_steps": int(run.test_steps), "score": run.score, "notes": list(run.notes)}
+    tested = f" ({short(run.test_steps)} more for testing)" if run.test_steps else ""
+    headline = f"Score {run.score:.6g} after {short(run.steps)} steps{tested}."
+    kept = [_saved(file) for file in files if file] or ["Nothing was saved; -o FILE keeps what is learned."]
+    return data, printing.lines(headline, *kept, notes=run.notes)
+
+
+def _study(found: Any, page: Path | None = None) -> Result:
+    page = page or (found.study.folder and found.study.folder / "report.html")
+    return found.summary(), printing.lines(found.text(), page and f"Report: {page}")
+
+
+def _save_mapping(plan: dict[str, Any], path: Path) -> None:
+    if not plan.get("mapping"):
+        raise hs.HeadstartError("this transfer uses no mapping; leave out --save-mapping")
+    storage.write(path, json.dumps(plan["mapping"], indent=2).encode())
+
+
+def _saved(path: Path | None) -> str | None:
+    return f"Saved {path}." if path else None

@@ -1,0 +1,258 @@
+"""What users do with headstart. Each verb is the same for every family, and is also a command.
+
+A `task` is a built-in name, a Gymnasium id, `module:Id`, `path.py:Name`, a map file, a `Maze`, a `CompiledTask`, an
+environment, or a class or function that returns one. `**options` belong to the task's family:
+
+- environments: `env`, `learner`, `steps`, `units`, `test_episodes`, `mapping`, `input`, `action`;
+- maps: `start`, `goal`, `scenario`, `row`, `cell_size`, `learner`, `episodes`, `epsilon`, `atoms`.
+
+`workers` defaults to every core and changes no result. `progress` is called with (done, total).
+"""
+
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from headstart import families, storage
+from headstart.errors import HeadstartError, one_of, whole
+from headstart.problem import Resources
+from headstart.run import Run, Savable
+from headstart.storage import PathLike
+from headstart.tasks.survey import survey
+from headstart.tasks.task import Task
+
+if TYPE_CHECKING:
+    from headstart.report import Report
+
+Progress = Callable[[float, float], None] | None
+
+
+def train(
+    task: Any,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    output: PathLike | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> Run:
+    """Learn a task from nothing. A list of maps gives a dictionary.
+
+    With `output`, the run's knowledge is saved there, and the same call resumes an interrupted run.
+    """
+    seed, resources = _seed(seed), _resources(workers, progress, output)
+    return _kept(families.problem(task, **options).train(seed, resources), output)
+
+
+def transfer(
+    source: Any,
+    task: Any,
+    *,
+    method: str = "auto",
+    seed: int = 0,
+    workers: int | None = None,
+    output: PathLike | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> Run:
+    """Learn a task with the help of a source: a policy, a dictionary, or its file. `output` is as for `train`."""
+    seed, resources = _seed(seed), _resources(workers, progress, output)
+    source, problem = families.saved(source, "source"), families.problem(task, **options)
+    problem.check(source, method)
+    return _kept(problem.transfer(source, method, seed, resources), output)
+
+
+def plan(source: Any, task: Any, *, method: str = "auto", seed: int = 0, **options: Any) -> dict[str, Any]:
+    """What `transfer` would copy where, as JSON values. The key "text" has it for people."""
+    source, problem = families.saved(source, "source"), families.problem(task, **options)
+    problem.check(source, method)
+    return problem.plan(source, method, _seed(seed))
+
+
+def evaluate(
+    policy: Any,
+    task: Any,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> np.ndarray:
+    """The return of each of so many fresh episodes, without learning."""
+    episodes, resources = whole("episodes", episodes, most=10**7), _resources(workers, progress)
+    policy = policy.policy if isinstance(policy, Run) else families.saved(policy, "policy")
+    if not hasattr(policy, "act"):
+        raise HeadstartError("a dictionary cannot act; evaluate a run's policy, which `transfer --save-policy` keeps")
+    return families.problem(families.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
+
+
+def compare(
+    source: Any,
+    task: Any,
+    *,
+    methods: Sequence[str] | str | None = None,
+    seeds: int = 10,
+    seed: int = 0,
+    metric: str | None = None,
+    threshold: float | None = None,
+    output: PathLike | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    cluster: str | None = None,
+    progress: Progress = None,
+    command: str | None = None,
+    **options: Any,
+) -> "Report":
+    """Find out whether transfer helps: run each method and scratch at each seed, and judge them.
+
+    The source is something learned, or a task that each seed learns first. That task shares the target's learner,
+    steps and units; an option with `source_` before its name, such as `source_env`, goes to it alone. `output` is a
+    folder for the report and for every finished run, so that the same call resumes.
+    """
+    from headstart import study
+    from headstart.report import Report
+
+    prefixed = [name for name in options if name.startswith("source_")]
+    own = {name.removeprefix("source_"): value for name in prefixed if (value := options.pop(name)) is not None}
+    target = families.problem(task, **options)
+    if not families.is_saved(source):
+        source = families.problem(source, **families.source_options(source, options) | own)
+    elif own:
+        raise HeadstartError(f"the source is already learned, so leave out source_{next(iter(own))}")
+    else:
+        source = families.saved(source, "source")
+    judging: dict[str, Any] = {
+        "methods": methods,
+        "seeds": seeds,
+        "seed": seed,
+        "metric": metric,
+        "threshold": threshold,
+    }
+    running: dict[str, Any] = {"workers": workers, "executor": executor, "cluster": cluster, "progress": progress}
+    return _published(Report(study.compare(source, target, folder=output, command=command, **judging, **running)))
+
+
+def read_study(
+    path: PathLike, *, metric: str | None = None, threshold: float | None = None, output: PathLike | None = None
+) -> "Report":
+    """Judge a study's folder, or a `curves.csv` from any library. The page goes to `output`, or into the folder."""
+    from headstart import study
+    from headstart.report import Report
+
+    _check_output(output, ".html", ".htm")
+    return _published(Report(study.read(path, metric=metric, threshold=threshold)), output)
+
+
+def imitate(
+    teacher: Any,
+    task: Any,
+    *,
+    steps: int = 50_000,
+    units: int | None = None,
+    env: dict[str, Any] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress = None,
+) -> Run:
+    """Learn to act like a teacher: an `observation -> action` function, or an object with `predict`.
+
+    The run's policy is a source like any other.
+    """
+    from headstart.reservoir import imitation
+
+    found = families.find(task, env=env)
+    if not isinstance(found, Task):
+        raise HeadstartError("imitate needs an environment, not a map; give it maze.env()")
+    resources = _resources(workers, progress)
+    return imitation.imitate(teacher, found, steps=steps, units=units, seed=_seed(seed), resources=resources)
+
+
+def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options: Any) -> dict[str, Any]:
+    """Describe a policy, a dictionary, a map or an environment, as JSON values. `output` gets a picture of it."""
+    found = families.saved(thing, "file") if families.is_saved(thing) else families.find(thing, **options)
+    if isinstance(found, Task):
+        if output is not None:
+            raise HeadstartError(f"only policies, dictionaries and maps have pictures; show {found.name} without -o")
+        return survey(found, _seed(seed))
+    if isinstance(found, Savable) and options:
+        raise HeadstartError(f"the option {next(iter(options))} is for a task, not a saved file; leave it out")
+    if isinstance(found, list) and len(found) > 1:
+        raise HeadstartError("show takes one map at a time")
+    subject = found[0] if isinstance(found, list) else found
+    if output is not None:
+        from headstart.report import pictures
+
+        pictures.draw(subject, output)
+    return subject.describe()
+
+
+def export(policy: Any, output: PathLike) -> None:
+    """Write a reservoir policy as an ONNX model, which runs without headstart."""
+    from headstart.reservoir.export import to_onnx
+    from headstart.reservoir.policy import ReservoirPolicy
+
+    _check_output(output, ".onnx")
+    policy = families.saved(policy, "policy")
+    if not isinstance(policy, ReservoirPolicy):
+        raise HeadstartError(f"only reservoir policies export to ONNX, and this is a {policy.stored().kind}")
+    storage.write(output, to_onnx(policy))
+
+
+def reproduce(
+    paper: str,
+    *,
+    quick: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    output: PathLike | None = None,
+    progress: Progress = None,
+) -> Any:
+    """Run the experiments of the "reservoir" or the "sparse" paper. The result has `text()` and `summary()`."""
+    protocol = importlib.import_module(f"headstart.papers.{one_of('paper', paper, ('reservoir', 'sparse'))}")
+    count = _resources(workers, progress).workers
+    return protocol.reproduce(quick=quick, seed=_seed(seed), workers=count, folder=output, progress=progress)
+
+
+def _seed(seed: int) -> int:
+    return whole("seed", seed, least=0)
+
+
+def _resources(workers: int | None, progress: Progress, output: PathLike | None = None) -> Resources:
+    from loky import cpu_count  # it heeds a container's limit
+
+    _check_output(output, ".npz")
+    count = cpu_count() if workers is None else whole("workers", workers, most=4096)
+    resources = Resources(workers=count, checkpoint=None if output is None else _checkpoint(output))
+    return resources if progress is None else replace(resources, progress=progress)
+
+
+def _checkpoint(output: PathLike) -> Path:
+    return Path(f"{os.fspath(output)}.checkpoint")
+
+
+def _check_output(path: PathLike | None, *suffixes: str) -> None:
+    """Refuse, before any work, a path that cannot be written, or that holds a file of another kind."""
+    if path is not None:
+        storage.check_writable(path)
+        if Path(path).suffix.lower() not in ("", *suffixes) and Path(path).exists():
+            raise HeadstartError(f"{path} exists, and would be lost; give an output that ends in {suffixes[0]}")
+
+
+def _kept(run: Run, output: PathLike | None) -> Run:
+    if output is not None:
+        run.knowledge.save(output)
+        _checkpoint(output).unlink(missing_ok=True)
+    return run
+
+
+def _published(report: "Report", page: PathLike | None = None) -> "Report":
+    if page is not None or report.study.folder is not None:
+        report.save(page)
+    return report

@@ -35,7 +35,7 @@ def test_a_saved_source_is_not_trained_and_the_verdict_says_what_it_is_about(tmp
     target = Toy(log=tmp_path / "log")
     study = compare(Knowledge(0), target, seeds=2, workers=1)
     assert {method for method, *_ in target.started()} == {"scratch", "auto"}
-    assert "this one saved source" in study.text()
+    assert "this one source file" in study.text()
 
 
 def test_studies_of_different_seed_share_no_run():

@@ -53,7 +53,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, form):
         (CLEAN.replace("-60.0", ""), "line 5: no score"),
         (CLEAN.replace("-60.0", "-60,0"), "line 5: more cells"),
         (CLEAN + "ppo,1,1000,3\n", "line 10: ppo at seed 1 already has"),
-        (CLEAN + "ppo,2,5000,3\n", "one run ends at 1000 before"),
+        (CLEAN + "ppo,2,5000,3\n", "'ppo' at seed 2 starts at 5,000"),
         ("method;seed;steps;score\nscratch;0;0;1,234\nppo;0;0;2\n", "decimals or thousands"),
     ],
 )

@@ -130,7 +130,7 @@ def _scale_scores(axes: Axes, which: str, scores: np.ndarray) -> None:
     """Costs that fall by decades go on a logarithmic scale, or their end would be one flat line."""
     if _spans_decades(scores):
         getattr(axes, f"set_{which}scale")("symlog", linthresh=-scores.max() / 100)
-        ticks = -LogLocator(subs=(1, 3) if scores.min() > 1e3 * scores.max() else (1,)).tick_values(
-            -scores.max(), -scores.min()
-        )
-        axes.set(**{f"{which}ticks": list(ticks), f"{which}lim": (1.3 * scores.min(), scores.max() / 1.3)})
+        decades = LogLocator(subs=(1, 3) if scores.min() > 1e3 * scores.max() else (1,))
+        ticks = [-tick for tick in decades.tick_values(-scores.max(), -scores.min())]
+        axes.set(**{f"{which}ticks": ticks})
+        axes.set(**{f"{which}lim": (1.3 * scores.min(), scores.max() / 1.3)})

@@ -147,9 +147,9 @@ def _study(trials: Iterable[Trial], about: dict[str, Any], methods: list[str], s
     table = {method: [finished[method, seed] for seed in range(first, first + seeds)] for method in methods}
     positions = [trial.curve.position for row in table.values() for trial in row]
     span = float(min(position[0] for position in positions)), float(max(position[-1] for position in positions))
-    caveats = ["The verdict is about this one saved source; another, learned the same way, may do better or worse."]
-    given = "file" in settings["source"]
-    return Study(table, span, settings["metric"], settings["threshold"], about=about, caveats=tuple(caveats[:given]))
+    caveat = "The verdict is about this one source file alone; another, learned the same way, may do better or worse."
+    caveats = (caveat,) if "file" in settings["source"] else ()
+    return Study(table, span, settings["metric"], settings["threshold"], about=about, caveats=caveats)
 
 
 def _saved(home: Folder, trials: Iterable[Trial]) -> Study:
@@ -174,17 +174,15 @@ def _saved(home: Folder, trials: Iterable[Trial]) -> Study:
 def _foreign(path: Path, metric: str, threshold: float | None) -> Study:
     """Nothing says that these runs had one budget, so they are compared where they all have scores."""
     trials = curves_csv.read(path)
-    positions = [trial.curve.position for row in trials.values() for trial in row]
-    start, end = float(max(position[0] for position in positions)), float(min(position[-1] for position in positions))
-    if start > end:
-        raise HeadstartError(f"in {path}, one run ends at {end:g} before another starts at {start:g}; remove one")
-    longest = max(position[-1] for position in positions)
-    caveats = [f"Runs are compared up to {end:,.0f}, where the shortest ends; the longest goes on to {longest:,.0f}."]
-    return Study(
-        trials,
-        (start, end),
-        metric,
-        threshold,
-        about={"target": path.name},
-        caveats=tuple(caveats[: int(longest > end)]),
-    )
+    runs = {f"{trial.method!r:.40} at seed {trial.seed}": trial.curve.steps for row in trials.values() for trial in row}
+    latest, shortest = max(runs, key=lambda run: runs[run][0]), min(runs, key=lambda run: runs[run][-1])
+    start, end = float(runs[latest][0]), float(runs[shortest][-1])
+    longest = max(steps[-1] for steps in runs.values())
+    if start >= end and any(steps[0] < start or steps[-1] > end for steps in runs.values()):
+        raise HeadstartError(
+            f"in {path}, {shortest} ends at {end:,.0f} steps and {latest} starts at {start:,.0f}, "
+            "which leaves nothing to compare; correct or remove the stray rows"
+        )
+    caveat = f"Runs are compared up to {end:,.0f} steps, where {shortest} ends; the longest has {longest:,.0f}."
+    caveats = (caveat,) if longest > end else ()
+    return Study(trials, (start, end), metric, threshold, about={"target": path.name}, caveats=caveats)

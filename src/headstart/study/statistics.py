@@ -56,7 +56,7 @@ def _lower_bound(a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
     freedom = 1 / np.maximum(share_a**2 / (n - 1) + share_b**2 / (m - 1), 1 / (n + m))  # Welch-Satterthwaite
 
     # Skewness cancels between arms of one shape. What is left moves the quantile of t by its first Cornish-Fisher
-    # term (Johnson, 1978), applied here as a factor, and only ever outwards.
+    # term, applied here as a factor, and only ever outwards.
     unseen = UNSEEN_SKEW * np.abs(share_a**1.5 / math.sqrt(n) - share_b**1.5 / math.sqrt(m))
     skew = np.maximum(third_b - third_a + unseen, 0)
     z = special.ndtri(1 - alpha / 2)

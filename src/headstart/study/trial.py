@@ -31,4 +31,6 @@ class Trial:
         """The inverse of `to_json`."""
         saved = values["curve"]
         curve = Curve(np.array(saved["steps"]), np.array(saved["score"], float), saved["axis"])
-        return cls(**values | {"curve": curve, "notes": tuple(values["notes"])})
+        return cls(
+            values["method"], values["seed"], curve, values["source_steps"], tuple(values["notes"]), values["details"]
+        )

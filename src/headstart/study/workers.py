@@ -133,6 +133,8 @@ class _Pool:
         return carry_out(job, Resources(progress=stop_if_closed))
 
     def _serve_by_process(self) -> None:
+        process: Executor
+
         def run(job: Job) -> Outcome:
             nonlocal process
             for _ in range(ATTEMPTS):

@@ -204,7 +204,7 @@ def _run(run: hs.Run, *files: Path | None) -> Result:
 
 def _study(found: Any, page: Path | None = None) -> Result:
     page = page or (found.study.folder and found.study.folder / "report.html")
-    return found.summary(), printing.lines(found.text(), page and f"Report: {page}")
+    return found.summary(), printing.lines(found.text(), f"Report: {page}" if page else None)
 
 
 def _save_mapping(plan: dict[str, Any], path: Path) -> None:

@@ -139,7 +139,8 @@ def _loaded(name: str, thing: Any) -> Any:
     """With a registered entry point imported, so that a worker needs neither the registry nor the user's module."""
     if isinstance(thing, EnvSpec) and isinstance(thing.entry_point, str):
         with blaming(f"importing {name}"):
-            return replace(thing, entry_point=load_env_creator(thing.entry_point))
+            creator: Any = load_env_creator(thing.entry_point)
+        return replace(thing, entry_point=creator)
     return thing
 
 

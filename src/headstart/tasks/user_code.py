@@ -15,6 +15,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+MAX_DEPTH = 100  # of the references that a fingerprint follows
+
 
 @functools.cache
 def is_users(filename: str) -> bool:
@@ -69,7 +71,7 @@ def dumps(value: object) -> bytes:
 
 def fingerprint(value: object) -> str:
     """A digest of a value and of the user's code that it reaches. It is the same in every process."""
-    return hashlib.sha256(b"\0".join(_contents(value, {}))).hexdigest()[:16]
+    return _digest([value], {}, 0).hex()[:16]
 
 
 def _user_modules() -> dict[str, types.ModuleType]:
@@ -89,15 +91,16 @@ def _in_library(value: type | types.FunctionType) -> bool:
     return value.__module__ == "builtins" or (file is not None and not is_users(file))
 
 
-def _contents(value: Any, seen: dict[int, object]) -> Iterator[bytes]:
+def _digest(value: Any, seen: dict[int, tuple[object, bytes]], depth: int) -> bytes:
     if value is None or isinstance(value, str | bytes | int | float | complex | np.generic | Path | range):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        yield repr(value.shape).encode() + value.tobytes()
-    elif id(value) not in seen:
-        seen[id(value)] = value  # held, so that its id is not reused
-        for part in _parts(value):
-            yield from _contents(part, seen)
+        return repr(value).encode()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return hashlib.sha256(repr(value.shape).encode() + value.tobytes()).digest()
+    if id(value) not in seen:
+        seen[id(value)] = value, b"a cycle"  # the value is held, so that its id is not reused
+        parts = [_digest(part, seen, depth + 1) for part in _parts(value)] if depth < MAX_DEPTH else []
+        seen[id(value)] = value, hashlib.sha256(b"\0".join(parts)).digest()
+    return seen[id(value)][1]
 
 
 def _parts(value: Any) -> list[Any]:

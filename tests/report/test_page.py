@@ -43,7 +43,7 @@ def test_the_verdict_comes_first_and_nothing_overflows(page, width):
 
 
 def test_the_page_stands_alone_and_its_plots_load(page):
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
     assert [url for url in page.requested if not url.startswith("data:")] == [page.url]
 
 

@@ -22,7 +22,8 @@ THRESHOLDS = 9
 def of_study(study: Study) -> Iterator[tuple[str, Figure]]:
     """Each plot, after its caption."""
     yield "Mean score with its 95% band at each point. The dotted line is the threshold.", learning_curves(study)
-    if study.span[1] > max(study.span[0], 1):
+    positions = study.curves[SCRATCH][0].position
+    if np.any((positions > 0) & (positions < positions[-1] / 20)):
         yield "The same on a logarithmic axis, which shows the start.", learning_curves(study, logarithmic=True)
     caption = "Mean steps to reach each score. A hollow mark is a lower bound, since some runs never got there."
     yield caption, steps_to_thresholds(study)
@@ -108,7 +109,11 @@ def _finished(figure: Figure, axes: Axes) -> Figure:
         axis.set_minor_formatter(NullFormatter())
     lines = [line for line in axes.lines if line.get_linestyle() == "-"]
     figure.legend(
-        lines, [label(str(line.get_label())) for line in lines], loc="outside upper center", ncols=3, frameon=False
+        lines,
+        [label(str(line.get_label())) for line in lines],
+        loc="outside upper center",
+        ncols=2 if len(lines) == 4 else 3,
+        frameon=False,
     )
     return figure
 

@@ -1,6 +1,7 @@
 """An echo state network as plain arrays, with K inputs, N units and L readouts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,10 @@ from headstart.tasks.task import Task
 
 MAX_UNITS = 1000
 UNBOUNDED = 1e6  # environments declare such bounds when they mean none
+
+# A unit's role. The last two come in pairs that measure an input's change; see `Network.with_change`.
+FREE, HOLD, CHANGE = range(3)
+HOLD_GAIN = 0.01  # so small that tanh is linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +45,40 @@ def has_range(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED)
 
 
+class Genes(NamedTuple):
+    """What NEAR knows of a reservoir besides its weights."""
+
+    density: float
+    radius: float
+    stretch: float  # the genome's unscaled weights over the network's
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """One matrix multiplies the features [1, scaled inputs, units]. Its rows are the readouts, then the units."""
 
     weights: np.ndarray  # (L + N, 1 + K + N)
     scaler: Scaler
+    roles: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))  # (N,); FREE where not given
+    genes: Genes | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", np.asarray(self.weights, np.float32))
+        roles = np.full(self.units, FREE, np.int8)
+        roles[: len(self.roles)] = self.roles
+        object.__setattr__(self, "roles", roles)
 
     @classmethod
-    def of(cls, w_in: np.ndarray, w: np.ndarray, w_out: np.ndarray, scaler: Scaler) -> "Network":
+    def blank(cls, outputs: int, scaler: Scaler) -> "Network":
+        """No units, and a readout of zeros."""
+        return cls(np.zeros((outputs, 1 + len(scaler.gain))), scaler)
+
+    @classmethod
+    def of(
+        cls, w_in: np.ndarray, w: np.ndarray, w_out: np.ndarray, scaler: Scaler, genes: Genes | None = None
+    ) -> "Network":
         """From the paper's three matrices."""
-        return cls(np.concatenate([w_out, np.concatenate([w_in, w], axis=1)]), scaler)
+        return cls(np.concatenate([w_out, np.concatenate([w_in, w], axis=1)]), scaler, genes=genes)
 
     @property
     def inputs(self) -> int:
@@ -84,14 +109,24 @@ class Network:
 
     def padded(self, units: int) -> "Network":
         """The same behaviour with that many units: the new ones are not connected."""
-        return Network(np.pad(self.weights, (0, units - self.units)), self.scaler)
+        return replace(self, weights=np.pad(self.weights, (0, units - self.units)))
 
     def rescaled(self, scaler: Scaler) -> "Network":
         """The same behaviour behind another scaler."""
         weights, inputs = self.weights.astype(float), slice(1, 1 + self.inputs)
         weights[:, 0] += weights[:, inputs] @ ((scaler.centre - self.scaler.centre) * self.scaler.gain)
         weights[:, inputs] *= self.scaler.gain / scaler.gain
-        return Network(weights, scaler)
+        return replace(self, weights=weights, scaler=scaler)
+
+    def with_change(self, k: int, gain: float) -> "Network":
+        """The same behaviour with two more units. The last is tanh(gain * the latest change in scaled input k).
+
+        The other holds the input until the next step. An episode's first change is measured from the input's centre.
+        """
+        network, hold = replace(self.padded(self.units + 2), roles=np.append(self.roles, [HOLD, CHANGE])), self.units
+        network.w_in[hold:, 1 + k] = HOLD_GAIN, gain
+        network.w[hold + 1, hold] = -gain / HOLD_GAIN
+        return network
 
 
 def spectral_radius(w: np.ndarray) -> float:

@@ -96,6 +96,10 @@ class Search(Protocol):
     def best(self) -> Network:
         """The policy that it would hand over now."""
 
+    @property
+    def finished(self) -> float:
+        """The share of its work that is done, or 0 if it goes on until the budget ends."""
+
     def ask(self) -> Trial | None:
         """The next trial, or None when it has finished."""
 

@@ -37,7 +37,9 @@ class Rows(_Wide):
 
 
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(FLOAT, kind.width)))
-register_model(Mask)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), kind.width)))
+register_model(Mask)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), kind.width))
+)
 register_model(Rows)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOAT.as_pointer()))
 
 
@@ -150,7 +152,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 type_callable(operator.getitem)(lambda context: _element)
-type_callable(operator.setitem)(lambda context: lambda rows, index, value: types.none if isinstance(rows, Rows) else None)
+type_callable(operator.setitem)(
+    lambda context: lambda rows, index, value: types.none if isinstance(rows, Rows) else None
+)
 
 
 @lower_builtin(operator.getitem, Rows, types.Any)

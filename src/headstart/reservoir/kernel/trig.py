@@ -30,4 +30,6 @@ def _wave(angle: np.float32, turns: np.float32, flips: np.float32) -> np.float32
     half = flips * f32(0.5)
     x = x if half == np.floor(half) else -x
     s = x * x
-    return x + x * s * (f32(-0.166666571) + s * (f32(0.00833301725) + s * (f32(-0.000198066124) + s * f32(2.60004853e-06))))
+    return x + x * s * (
+        f32(-0.166666571) + s * (f32(0.00833301725) + s * (f32(-0.000198066124) + s * f32(2.60004853e-06)))
+    )

@@ -1,0 +1,58 @@
+"""A short stretch of random play. It shows the inputs' spread, and how a task's inputs and actions hang together."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from headstart.reservoir.kernel.board import CLOCK, REWARD, STATUS_ROWS
+from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.trial import Sarsa, Trial, episode_keys
+from headstart.streams import stream
+from headstart.tasks.task import Task
+
+STEPS, EPISODES, HORIZON = 1000, 30, 200  # a survey ends at whichever of the first two comes first
+STORED_NUMBERS = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """T steps in order. At step t the agent saw `inputs[t]`, did `actions[t]` and got `rewards[t]`."""
+
+    inputs: np.ndarray  # (T, K), not scaled
+    actions: np.ndarray  # (T, parts): an index for each group, or the continuous values
+    rewards: np.ndarray  # (T,)
+    clock: np.ndarray  # (T,): the steps before this one in its episode
+
+    @classmethod
+    def of(cls, trace: np.ndarray, inputs: int) -> "Experience":
+        """From an outcome's trace."""
+        seen, done = np.split(trace[:, STATUS_ROWS:], [inputs], axis=1)
+        return cls(seen, done, trace[:, REWARD], trace[:, CLOCK] - 1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The fields by name, cut to the size that a policy file keeps."""
+        kept = STORED_NUMBERS // (self.inputs.shape[1] + self.actions.shape[1] + 2)
+        return {field.name: getattr(self, field.name)[:kept] for field in fields(self)}
+
+    def after(self, steps: int) -> np.ndarray:
+        """The times t that have at least that many earlier steps in their episode."""
+        return np.flatnonzero(self.clock >= steps)
+
+
+def survey(task: Task, seed: int, budget: int) -> Trial:
+    """The trial that gathers experience, on at most a quarter of the budget."""
+    network = Network.blank(len(task.interface.actions), Scaler.declared(task))
+    keys = episode_keys(stream(seed, "survey"), EPISODES)
+    return Trial.of([network], keys, sarsa=Sarsa(epsilon=1), horizon=HORIZON, record=max(1, min(STEPS, budget // 4)))
+
+
+def observed_scaler(task: Task, experience: Experience) -> Scaler:
+    """Each input has mean 0 and spread 1 in the experience.
+
+    Random play explores little, so a spread counts as at least a twentieth of the declared range.
+    """
+    inputs = experience.inputs.astype(float)
+    unknown = Scaler(np.zeros(inputs.shape[1]), np.full(inputs.shape[1], np.inf))
+    centre, spread = inputs.mean(0), np.maximum(inputs.std(0), 0.1 / Scaler.declared(task, unknown).gain)
+    flat = spread <= 1e-6 * np.abs(centre) + 1e-30
+    return Scaler(centre, 1 / np.where(flat, np.maximum(np.abs(centre), 1), spread))

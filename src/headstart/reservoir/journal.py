@@ -1,0 +1,107 @@
+"""The checkpoint of a long run: the outcome of every trial so far, filed under a digest of the trial.
+
+A learner's trials depend only on its seed and on earlier outcomes. So a run resumes by starting again and reading
+its outcomes from here, and ends with exactly the numbers of an unbroken run.
+"""
+
+import contextlib
+import hashlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from headstart import storage
+from headstart.errors import HeadstartError
+from headstart.reservoir.trial import UNLIMITED, Arena, Outcome, Trial
+
+KIND = "reservoir-checkpoint"
+INTERVAL = 2.0  # seconds between saves, or more if saving would take over a twentieth of the time
+
+
+@contextlib.contextmanager
+def journalled(arena: Arena, path: Path | None, settings: dict[str, Any]) -> Iterator[Arena]:
+    """The arena with a memory at `path`, which is saved when the block fails and removed when it ends well."""
+    if path is None:
+        yield arena
+        return
+    journal = _Journal(arena, path, settings)
+    try:
+        yield journal
+    except KeyboardInterrupt:
+        journal.save()
+        raise
+    path.unlink(missing_ok=True)
+
+
+class _Journal:
+    def __init__(self, arena: Arena, path: Path, settings: dict[str, Any]) -> None:
+        self._arena, self._path, self._settings = arena, path, settings
+        self._entries = self._read() if path.exists() else {}
+        self._due = time.monotonic() + INTERVAL
+
+    def play(self, trial: Trial, allowance: int = UNLIMITED) -> Outcome:
+        name = _digest(trial)
+        if name in self._entries:
+            with storage.reading(self._path):
+                outcome = _unpack(self._entries[name], trial)
+            if outcome.steps <= allowance:
+                return outcome
+        outcome = self._arena.play(trial, allowance)
+        if outcome.complete or trial.record:
+            self._entries[name] = _pack(outcome, trial)
+        if time.monotonic() > self._due:
+            self.save()
+        return outcome
+
+    def save(self) -> None:
+        began, entries = time.monotonic(), self._entries.values()
+        arrays = {
+            "trials": np.array(list(self._entries), np.uint64),
+            "sizes": np.array([len(entry) for entry in entries], np.int64),
+            "numbers": np.concatenate([[], *entries]),
+        }
+        if arrays["numbers"].nbytes < storage.MAX_BYTES // 2:  # beyond that, the run resumes from an earlier point
+            storage.save(self._path, storage.Stored(KIND, {"settings": self._settings}, arrays))
+        self._due = time.monotonic() + max(INTERVAL, 20 * (time.monotonic() - began))
+
+    def _read(self) -> dict[int, np.ndarray]:
+        stored = storage.load(self._path)
+        with storage.reading(self._path):
+            for name, value in self._settings.items():
+                if (before := stored.header["settings"].get(name)) != value:
+                    raise HeadstartError(
+                        f"{self._path} is an unfinished run with another {name} ({before!s:.80}, now {value!s:.80}); "
+                        "repeat its command to resume it, or delete it"
+                    )
+            entries = np.split(stored.arrays["numbers"], np.cumsum(stored.arrays["sizes"]))[:-1]
+            return dict(zip(stored.arrays["trials"].tolist(), entries, strict=True))
+
+
+def _digest(trial: Trial) -> int:
+    digest = hashlib.sha256(repr((trial.sarsa, trial.floor, trial.horizon, trial.record)).encode())
+    for array in trial.weights, trial.keys, trial.scaler.centre, trial.scaler.gain:
+        digest.update(array.tobytes())
+    return int.from_bytes(digest.digest()[:8])
+
+
+def _pack(outcome: Outcome, trial: Trial) -> np.ndarray:
+    learned = outcome.weights if trial.sarsa.rate else []
+    with np.errstate(invalid="ignore"):  # a trace holds keys, whose bits may spell NaN
+        return np.concatenate(
+            [outcome.steps, outcome.returns, outcome.lengths, learned, outcome.trace], None, dtype=float
+        )
+
+
+def _unpack(numbers: np.ndarray, trial: Trial) -> Outcome:
+    sizes = [1, trial.keys.size, trial.keys.size, trial.weights.size if trial.sarsa.rate else 0]
+    steps, returns, lengths, learned, trace = np.split(numbers, np.cumsum(sizes))
+    return Outcome(
+        int(steps[0]),
+        returns.reshape(trial.keys.shape),
+        lengths.reshape(trial.keys.shape).astype(np.int64),
+        learned.reshape(trial.weights.shape).astype(np.float32) if len(learned) else trial.weights,
+        trace.reshape(int(steps[0]), -1).astype(np.float32),
+    )

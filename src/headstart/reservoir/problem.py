@@ -1,0 +1,209 @@
+"""The reservoir family as the upper floors see it: a task, a learner and a budget."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from headstart.errors import HeadstartError, one_of, whole
+from headstart.problem import Problem, Resources
+from headstart.reservoir.arenas import open_arena
+from headstart.reservoir.cma import Cma
+from headstart.reservoir.experience import Experience, survey
+from headstart.reservoir.journal import journalled
+from headstart.reservoir.mapping import Mapping
+from headstart.reservoir.methods import METHODS, names
+from headstart.reservoir.methods.handover import Handover
+from headstart.reservoir.near import Near
+from headstart.reservoir.network import MAX_UNITS, Network, Scaler
+from headstart.reservoir.opening import Opening
+from headstart.reservoir.policy import ReservoirPolicy
+from headstart.reservoir.race import Race
+from headstart.reservoir.start import Learner, Setting, Start
+from headstart.reservoir.training import Tester, learn
+from headstart.reservoir.trial import Search, Trial, episode_keys
+from headstart.run import Policy, Run, Savable
+from headstart.storage import PathLike
+from headstart.streams import stream
+from headstart.tasks.interface import Interface
+from headstart.tasks.task import Task
+
+LEARNERS: dict[str, Any] = {"cma": Cma, "near": Near}
+MAX_EPISODES = 10**7
+
+Starts = Callable[[Scaler, Experience | None], list[Start]]
+
+
+class ReservoirProblem:
+    """A `Problem`."""
+
+    def __init__(
+        self,
+        task: Task,
+        *,
+        learner: str | Learner | None = None,
+        steps: int | None = None,
+        units: int | None = None,
+        test_episodes: int | None = None,
+        mapping: Mapping | dict[str, Any] | PathLike | None = None,
+        input: dict[str, str] | None = None,
+        action: dict[str, str] | None = None,
+    ) -> None:
+        if not isinstance(learner, tuple(LEARNERS.values())):
+            learner = LEARNERS[one_of("learner", learner or "cma", LEARNERS)]()
+        self.task, self._learner = task, learner
+        self._budgeted = steps is not None
+        self._steps = self._learner.budget(task) if steps is None else whole("steps", steps)
+        self._units = None if units is None else whole("units", units, 0, MAX_UNITS)
+        self._tests = None if test_episodes is None else whole("test_episodes", test_episodes, most=MAX_EPISODES)
+        if mapping is not None and (input or action):
+            raise HeadstartError("give either a mapping or inputs and actions by name, not both")
+        if not isinstance(input or {}, dict) or not isinstance(action or {}, dict):
+            raise HeadstartError("input and action must be dicts from the target's names to the source's")
+        self._mapping, self._pairs = _mapping_of(mapping), (dict(input or {}), dict(action or {}))
+
+    @property
+    def name(self) -> str:
+        return self.task.name
+
+    def settings(self) -> dict[str, Any]:
+        learner = next(name for name, kind in LEARNERS.items() if isinstance(self._learner, kind))
+        return {
+            "task": self.task.identity(),
+            "learner": {"name": learner} | asdict(self._learner),
+            "steps": self._steps,
+            "units": self._units,
+            "test_episodes": self._tests,
+            "mapping": self._mapping and self._mapping.to_json(),
+            "input": self._pairs[0],
+            "action": self._pairs[1],
+        }
+
+    def check(self, source: Savable | Problem, method: str) -> None:
+        if isinstance(source, ReservoirProblem):
+            interface = source.task.interface
+            network = Network.blank(len(interface.actions), Scaler.declared(source.task)).padded(source._units or 0)
+            source = ReservoirPolicy(interface, network, Experience(*np.zeros((4, 0, 0))), ())
+        self._starts(source, method, seed=0)(Scaler.declared(self.task), None)
+
+    def train(self, seed: int, resources: Resources) -> Run:
+        def scratch(scaler: Scaler, experience: Experience | None) -> list[Start]:
+            return [Start("scratch", Network.blank(len(self.task.interface.actions), scaler))]
+
+        return self._run(scratch, seed, resources, {"method": "scratch"}, ())
+
+    def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
+        starts = self._starts(source, method, seed)
+        if method == "scratch":
+            return self.train(seed, resources)
+        assert isinstance(source, ReservoirPolicy)
+        return self._run(
+            starts, seed, resources, {"method": method, "source": source.stored().digest()}, source.lineage
+        )
+
+    def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
+        self.check(source, method)
+        trial = survey(self.task, seed, self._steps)
+        with open_arena(self.task, 1) as arena:
+            experience = Experience.of(arena.play(trial, trial.record).trace, len(self.task.interface.inputs))
+        starts = self._starts(source, method, seed)(self._learner.scaler(self.task, experience), experience)
+        candidates = [{"name": start.name, "mapping": start.mapping and start.mapping.to_json()} for start in starts]
+        heading = ["These candidates would race:"] if len(starts) > 1 else []
+        text = "\n\n".join([*heading, *map(str, starts)])
+        return {"text": text, "mapping": candidates[0]["mapping"], "candidates": candidates}
+
+    def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
+        if not isinstance(policy, ReservoirPolicy):
+            raise HeadstartError(f"{self.name} needs a reservoir policy, not a {type(policy).__name__}")
+        _check_fit(policy.interface, self.task)
+        keys = episode_keys(stream(seed, "evaluate"), whole("episodes", episodes, most=MAX_EPISODES))
+        size = max(64, (200_000_000 if self.task.compiled else 200_000) // self.task.max_steps)
+        returns = np.empty(len(keys))
+        with open_arena(self.task, resources.workers) as arena:
+            for done in range(0, len(keys), size):
+                resources.progress(done, len(keys))
+                returns[done : done + size] = arena.play(Trial.of([policy.network], keys[done : done + size])).returns[
+                    0
+                ]
+        return returns
+
+    def _starts(self, source: Any, method: str, seed: int) -> Starts:
+        build = METHODS[one_of("method", method, METHODS)]
+        if not isinstance(source, ReservoirPolicy):
+            raise HeadstartError(
+                f"{self.name} needs a reservoir policy as its source; what maps give transfers to maps"
+            )
+        mapping = (
+            names.given(source.interface, self.task.interface, *self._pairs) if any(self._pairs) else self._mapping
+        )
+        if mapping:
+            mapping.check(source.interface, self.task.interface)
+        handover = Handover(source, self.task, seed, mapping, Scaler.declared(self.task))
+
+        def starts(scaler: Scaler, experience: Experience | None) -> list[Start]:
+            found = build(replace(handover, scaler=scaler, experience=experience))
+            if fitting := [start for start in found if self._units is None or start.network.units <= self._units]:
+                return fitting
+            raise HeadstartError(f"{method} gives {found[0].network.units} units, more than units={self._units}")
+
+        return starts
+
+    def _run(
+        self, starts: Starts, seed: int, resources: Resources, origin: dict[str, str], lineage: tuple[dict, ...]
+    ) -> Run:
+        task, details = self.task, {}
+
+        def begin(experience: Experience) -> Search:
+            setting = Setting(task, experience, seed, self._units, self._budgeted)
+            found = starts(self._learner.scaler(task, experience), experience)
+            details["transfer"] = str(found[0])
+            return Race(self._learner, setting, found) if len(found) > 1 else self._learner.search(setting, found[0])
+
+        search = Opening(survey(task, seed, self._steps), starts(Scaler.declared(task), None)[0].network, begin)
+        fixed = {name: value for name, value in self.settings().items() if name != "steps"} | origin | {"seed": seed}
+        with (
+            open_arena(task, resources.workers) as live,
+            journalled(live, resources.checkpoint, fixed) as arena,
+            threadpool_limits(1),  # faster on matrices this small, and rounds alike everywhere
+        ):
+            tester = Tester(arena, task, seed, self._steps, self._tests)
+            steps = learn(search, arena, tester, self._steps, resources.progress)
+        notes, found = search.report()
+        entry = {"task": task.name, "learner": fixed["learner"]["name"], "steps": steps, "seed": seed} | origin
+        policy = ReservoirPolicy(task.interface, search.best, search.experience, (*lineage, entry))
+        return Run(policy, policy, steps, tester.steps, tester.curve(), (*task.notes, *notes), details | found)
+
+
+def _mapping_of(mapping: Any) -> Mapping | None:
+    if isinstance(mapping, str | os.PathLike):
+        return Mapping.load(mapping)
+    if mapping is None or isinstance(mapping, Mapping):
+        return mapping
+    try:
+        return Mapping.from_json(mapping)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise HeadstartError(f"mapping must be a Mapping, its JSON or its file, not {mapping!r:.80}") from error
+
+
+def _check_fit(own: Interface, task: Task) -> None:
+    """Raise unless a policy with that interface can act in the task as it stands."""
+    other = task.interface
+    if (len(own.inputs), len(own.actions)) != (len(other.inputs), len(other.actions)):
+        cause = (
+            f"it has {len(own.inputs)} inputs and {len(own.actions)} actions, "
+            f"and the task {len(other.inputs)} and {len(other.actions)}"
+        )
+    elif own.named_inputs and other.named_inputs and own.inputs != other.inputs:
+        cause = f"its inputs are {', '.join(own.inputs):.80}, and the task's {', '.join(other.inputs):.80}"
+    elif own.named_actions and other.named_actions and own.actions != other.actions:
+        cause = f"its actions are {', '.join(own.actions):.80}, and the task's {', '.join(other.actions):.80}"
+    elif own.groups != other.groups or not np.allclose(
+        [own.action_low, own.action_high], [other.action_low, other.action_high]
+    ):
+        cause = "their action spaces differ"
+    else:
+        return
+    raise HeadstartError(f"the policy does not fit {task.name}: {cause}; use transfer to adapt it")

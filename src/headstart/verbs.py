@@ -10,7 +10,6 @@ environment, or a class or function that returns one. `**options` belong to the 
 """
 
 import importlib
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -229,12 +228,8 @@ def _resources(workers: int | None, progress: Progress, output: PathLike | None 
 
     _check_output(output, ".npz")
     count = cpu_count() if workers is None else whole("workers", workers, most=4096)
-    resources = Resources(workers=count, checkpoint=None if output is None else _checkpoint(output))
+    resources = Resources(workers=count, checkpoint=None if output is None else Path(f"{output}.checkpoint"))
     return resources if progress is None else replace(resources, progress=progress)
-
-
-def _checkpoint(output: PathLike) -> Path:
-    return Path(f"{os.fspath(output)}.checkpoint")
 
 
 def _check_output(path: PathLike | None, *suffixes: str) -> None:
@@ -248,7 +243,6 @@ def _check_output(path: PathLike | None, *suffixes: str) -> None:
 def _kept(run: Run, output: PathLike | None) -> Run:
     if output is not None:
         run.knowledge.save(output)
-        _checkpoint(output).unlink(missing_ok=True)
     return run
 
 

@@ -162,6 +162,7 @@ def test_mistakes_in_naming(task, keywords, message):
         ("class Robot", "class Rover", "has no 'Robot'; it defines Wheel, Rover"),
         ("gain=1.0):", "gain=1.0)", "robot.py, line 14: SyntaxError"),
         ("robot_parts.REWARD", "1 / 0", "robot.py, line 22: ZeroDivisionError"),
+        ("import robot_parts", "raise SystemExit(1)", "robot.py, line 4: SystemExit"),
         ("False, False", "False", "four values, as in the old Gym API"),
         ("float32), {}", "float32)", "one value, as in the old Gym API"),
         (", *, seed=None, options=None", "", "`seed`.*old Gym API"),

@@ -37,7 +37,7 @@ def catalogue(tasks: list[dict[str, Any]]) -> str:
 def description(facts: dict[str, Any]) -> str:
     """What `show` found."""
     if facts.get("kind") != "task":
-        return table([(name.replace("_", " "), _value(value)) for name, value in facts.items() if value != []])
+        return table([row for name, value in facts.items() for row in _rows(name.replace("_", " "), value)])
     speed = f"{facts['steps_per_second']:,} steps a second in Python"
     return lines(
         f"{facts['name']}: at most {facts['max_steps']:,} steps an episode",
@@ -63,9 +63,15 @@ def _bound(value: float | None, missing: str) -> str:
     return missing if value is None else f"{value:.4g}"
 
 
+def _rows(name: str, value: Any) -> list[tuple[str, str]]:
+    """One row, or one for each of a list of records."""
+    is_records = isinstance(value, list) and all(isinstance(part, dict) for part in value)
+    return [("" if i else name, _value(part)) for i, part in enumerate(value if is_records else [value])]
+
+
 def _value(value: Any) -> str:
     if isinstance(value, dict):
-        return "(" + ", ".join(f"{name} {_value(part)}" for name, part in value.items() if part is not None) + ")"
+        return ", ".join(f"{name} {_value(part)}" for name, part in value.items() if part is not None)
     if isinstance(value, list | tuple):
         return ", ".join(map(_value, value[:MAX_LISTED])) + ", ..." * (len(value) > MAX_LISTED)
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return f"{round(value, 4):.15g}" if isinstance(value, float) else str(value)

@@ -36,7 +36,7 @@ def blaming(doing: str) -> Iterator[None]:
         yield
     except HeadstartError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise blame(error, doing) from error
 
 

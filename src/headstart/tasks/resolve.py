@@ -170,7 +170,7 @@ def _inspected(name: str, env: gymnasium.Env, factory: Callable[[], Any], limit:
     own = [value for key in _OWN_LIMITS if type(value := getattr(env.unwrapped, key, None)) is int and value > 0]
     max_steps = min([*stated, *filter(None, [limit])], default=max([DEFAULT_CAP, *own]))
     if not (stated or limit or own):
-        notes.append(f"{name} states no time limit, so episodes are capped at {max_steps:,} steps; {LIMIT} sets it.")
+        notes.append(f"{name} states no time limit, so episodes are capped at {max_steps:,} steps ({LIMIT}).")
     if max_steps not in stated:
         factory = functools.partial(_limited, factory, max_steps)
 

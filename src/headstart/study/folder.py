@@ -76,7 +76,7 @@ class Folder:
         else:
             saved = self.manifest()
             looks = saved["looks"]
-            if change := _change(saved, about["settings"], seeds, methods):
+            if change := _change(saved, about, seeds, methods):
                 if self.journal.exists() or any(self.path.glob("sources/[0-9]*.npz")):
                     raise HeadstartError(
                         f"{self.path} holds a study with {change}; it can only gain seeds or methods, "
@@ -118,13 +118,14 @@ class Folder:
         storage.write(self.path / MANIFEST, json.dumps(manifest, indent=2).encode())
 
 
-def _change(saved: dict[str, Any], settings: dict[str, Any], seeds: int, methods: list[str]) -> str | None:
+def _change(saved: dict[str, Any], about: dict[str, Any], seeds: int, methods: list[str]) -> str | None:
     """The first way in which the saved study is not a part of the one asked for."""
     if seeds < saved["seeds"]:
         return f"seeds={saved['seeds']}, not {seeds}"
     if not set(saved["methods"]) <= set(methods):
         return f"methods {', '.join(saved['methods'])}, not {', '.join(methods)}"
-    return _difference(saved["about"]["settings"], json.loads(json.dumps(settings)))
+    old, new = (one["settings"] | {"headstart": one["versions"]["headstart"]} for one in (saved["about"], about))
+    return _difference(old, json.loads(json.dumps(new)))
 
 
 def _difference(old: Any, new: Any, name: str = "") -> str | None:

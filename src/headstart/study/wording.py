@@ -51,7 +51,7 @@ def sentence(row: Row, scratch: Row, metric: str, threshold: float) -> str:
 
 def _race(row: Row, scratch: Row, threshold: str) -> str:
     ours, theirs = row["steps_to_threshold"], scratch["steps_to_threshold"]
-    if ours is None or theirs is None:
+    if ours is None or theirs is None or all(2 * arm["reached"] <= arm["seeds"] for arm in (row, scratch)):
         counts = f"{row['reached']} of {row['seeds']} runs, and scratch in {scratch['reached']} of {scratch['seeds']}"
         return f"It reached {threshold} in {counts}."
     if ours == 0 and theirs > 0:

@@ -120,6 +120,8 @@ class _Pool:
     def _serve(self, run: Callable[[Job], Outcome]) -> None:
         while (item := self._queue.get()) and not self._closed.is_set():
             job, future = item
+            if not future.set_running_or_notify_cancel():
+                continue
             try:
                 future.set_result(run(job))
             except BaseException as error:

@@ -1,0 +1,1 @@
+"""Maps with cell costs and walls, and transfer between them through a dictionary of patches."""

@@ -1,0 +1,236 @@
+"""A map with cell costs and walls."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from headstart import streams
+from headstart.errors import HeadstartError, whole
+from headstart.storage import PathLike
+
+if TYPE_CHECKING:
+    from headstart.grid.env import MazeEnv
+
+Cell = tuple[int, int]
+CellLike = Sequence[int] | np.ndarray | str
+
+MAX_SIDE = 4096
+MAX_COST = 1e6  # a route through the largest map still sums to well within a move's precision
+ACTIONS = ("up", "down", "left", "right")
+MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
+SIGHT = 2  # the agent sees this far each way: a patch of 5 x 5
+COLOURS = (0.0, 2.0, 3.0, 5.0, 10.0)  # white, blue, green, red and black, as Saito and Kobayashi price them
+
+
+class Maze:
+    """A grid in which a move costs 1 plus the cost of the cell that it ends in.
+
+    Cells are (row, column) from the top left, and `inf` is a wall. A move into a wall or off the edge ends where it
+    began, and costs as much as entering that cell. Costs may all be written as negative rewards instead.
+    """
+
+    def __init__(
+        self, costs: ArrayLike, start: CellLike | None = None, goal: CellLike | None = None, name: str = "maze"
+    ) -> None:
+        self.name = name
+        self.costs = _checked_costs(costs, name)
+        self.start = None if start is None else self.cell("start", start)
+        self.goal = None if goal is None else self.cell("goal", goal)
+        if self.start and self.goal:
+            if self.start == self.goal:
+                raise HeadstartError(f"{name}: the start and the goal are both {self.start}; move one of them")
+            regions = self.regions()
+            if regions[self.start] != regions[self.goal]:
+                raise HeadstartError(
+                    f"{name}: the goal {self.goal} is unreachable from the start {self.start}, as walls part them; "
+                    "choose another start or goal"
+                )
+
+    @classmethod
+    def read(
+        cls,
+        path: PathLike,
+        *,
+        start: CellLike | None = None,
+        goal: CellLike | None = None,
+        scenario: PathLike | None = None,
+        row: int | None = None,
+        cell_size: float | None = None,
+    ) -> "Maze":
+        """Read a MovingAI map, a ROS map, a cost grid or a text maze.
+
+        `start` and `goal` replace the file's own. `scenario` is a MovingAI `.scen` file, whose `row` (from 0) gives
+        both. `cell_size` is the side of a cell in metres, to which a ROS map is downsampled.
+        """
+        from headstart.grid import readers
+
+        return readers.read(path, start, goal, scenario, row, cell_size)
+
+    @classmethod
+    def random(
+        cls, size: int = 30, seed: int = 0, *, mix: Sequence[float] = (4, 1, 1, 1, 1), route: bool = False
+    ) -> "Maze":
+        """A square colour maze from the top left to the bottom right, with each cell drawn on its own.
+
+        `mix` weighs white, blue, green, red and black. With `route`, one way down and right is painted white.
+        """
+        size, seed = whole("size", size, 2, MAX_SIDE), whole("seed", seed, 0, 2**63)
+        weights = np.asarray(mix, float)
+        if weights.shape != (len(COLOURS),) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+            raise HeadstartError(f"mix must be five weights, for white, blue, green, red and black, not {mix!r}")
+        random = streams.stream(seed, "maze")
+        costs = random.choice(COLOURS, (size, size), p=weights / weights.sum())
+        if route:
+            down = random.permutation(2 * size - 2) % 2
+            costs[0, 0] = costs[np.cumsum(down), np.cumsum(1 - down)] = 0
+        return cls(costs, (0, 0), (size - 1, size - 1), f"colours-{seed}")
+
+    def __repr__(self) -> str:
+        return f"<Maze {self.name}: {self.shape[0]} x {self.shape[1]}, start {self.start}, goal {self.goal}>"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Height and width."""
+        return self.costs.shape[0], self.costs.shape[1]
+
+    @functools.cached_property
+    def free(self) -> int:
+        """How many cells are not walls."""
+        return int(np.isfinite(self.costs).sum())
+
+    @property
+    def max_steps(self) -> int:
+        """The length at which an episode without learning is cut off."""
+        return max(100, 4 * self.free)
+
+    @property
+    def ends(self) -> tuple[Cell, Cell]:
+        """The start and the goal, or the corners in their place."""
+        maze = self.as_target()
+        assert maze.start and maze.goal
+        return maze.start, maze.goal
+
+    def between(self, start: CellLike | None, goal: CellLike | None) -> "Maze":
+        """The same map with another start or goal. None keeps the present one."""
+        if start is None and goal is None:
+            return self
+        return Maze(self.costs, self.start if start is None else start, self.goal if goal is None else goal, self.name)
+
+    def as_target(self) -> "Maze":
+        """The same map with a start and a goal: its own, or else the top left and bottom right corners."""
+        corners = {"start": (0, 0), "goal": (self.shape[0] - 1, self.shape[1] - 1)}
+        missing = {what: corner for what, corner in corners.items() if getattr(self, what) is None}
+        for what, corner in missing.items():
+            if np.isinf(self.costs[corner]):
+                options = " and ".join(f"--{option} ROW,COLUMN" for option in missing)
+                raise HeadstartError(f"{self.name} has no {what}, and its corner {corner} is a wall; give {options}")
+        return self.between(missing.get("start"), missing.get("goal"))
+
+    def cell(self, what: str, value: CellLike) -> Cell:
+        """Return `value`, a pair or text such as "3,4", if it is a free cell of this map."""
+        try:
+            parts = re.split(r"[,;\s]+", value.strip("()[] ")) if isinstance(value, str) else value
+            row, column = map(float, parts)
+            cell = int(row), int(column)
+            if cell != (row, column):
+                raise ValueError(value)
+        except (TypeError, ValueError, OverflowError):
+            raise HeadstartError(f"the {what} must be a row and a column, such as 3,4, not {value!r}") from None
+        height, width = self.shape
+        if not (0 <= row < height and 0 <= column < width):
+            raise HeadstartError(
+                f"{self.name}: the {what} {cell} is outside the map; "
+                f"rows go from 0 to {height - 1} and columns from 0 to {width - 1}"
+            )
+        if np.isinf(self.costs[cell]):
+            free = np.argwhere(np.isfinite(self.costs))
+            nearest = tuple(free[np.abs(free - cell).sum(axis=1).argmin()].tolist())
+            raise HeadstartError(
+                f"{self.name}: the {what} {cell} is in a wall; the nearest free (row, column) is {nearest}"
+            )
+        return cell
+
+    def regions(self) -> np.ndarray:
+        """A number from 1 for each cell, the same where one can reach another. Walls have 0."""
+        from scipy import ndimage
+
+        return ndimage.label(np.isfinite(self.costs))[0]
+
+    def optimal_route(self) -> np.ndarray:
+        """The cells of a cheapest route, one a row, from the start to the goal."""
+        from headstart.grid import paths
+
+        return paths.cheapest_route(self.costs, *self.ends)
+
+    def optimal_cost(self) -> float:
+        """The exact cost of a cheapest route."""
+        return self.cost_of(self.optimal_route())
+
+    def cost_of(self, route: np.ndarray) -> float:
+        """What it costs to walk through these cells."""
+        return float((1 + self.costs[tuple(route[1:].T)]).sum())
+
+    def env(self, render_mode: str | None = None) -> "MazeEnv":
+        """This maze as a Gymnasium environment."""
+        from headstart.grid.env import MazeEnv
+
+        return MazeEnv(self, render_mode)
+
+    def digest(self) -> str:
+        """A short fingerprint of the costs."""
+        return hashlib.sha256(str(self.shape).encode() + self.costs.tobytes()).hexdigest()[:16]
+
+    def describe(self) -> dict[str, Any]:
+        """What `headstart show` prints, as JSON values."""
+        facts = {"name": self.name, "height": self.shape[0], "width": self.shape[1], "free": self.free}
+        try:
+            target = self.as_target()
+        except HeadstartError:
+            return facts
+        start, goal = target.ends
+        return facts | {"start": list(start), "goal": list(goal), "optimal_cost": target.optimal_cost()}
+
+
+def check_size(name: str, height: int, width: int) -> None:
+    """Refuse a map that is empty or too large, before its cells are read."""
+    if min(height, width) < 1:
+        raise HeadstartError(f"{name} has no cells")
+    if max(height, width) > MAX_SIDE:
+        raise HeadstartError(
+            f"{name} has {height:,} x {width:,} cells, above the limit of {MAX_SIDE} x {MAX_SIDE}; crop or shrink it"
+        )
+
+
+def _checked_costs(given: ArrayLike, name: str) -> np.ndarray:
+    try:
+        grid = np.asarray(given)
+    except ValueError:
+        raise HeadstartError(f"{name}: the rows are ragged; give every row the same number of costs") from None
+    if grid.ndim != 2 or grid.dtype.kind not in "iuf":
+        raise HeadstartError(
+            f"{name}: costs must be a 2-D grid of numbers with inf for walls, not {grid.ndim}-D {grid.dtype.name}"
+        )
+    check_size(name, *grid.shape)
+    costs = np.abs(grid, dtype=np.float64, order="C")
+
+    def first(where: np.ndarray) -> str:
+        row, column = np.unravel_index(where.argmax(), where.shape)
+        return f"{grid[row, column]:g} at ({row}, {column})"
+
+    free = ~np.isinf(costs)
+    if (odd := free & ~(costs <= MAX_COST)).any():
+        raise HeadstartError(f"{name}: the cost {first(odd)} is not a number up to {MAX_COST:,.0f}; a wall is inf")
+    if (below := free & (grid < 0)).any() and (above := free & (grid > 0)).any():
+        raise HeadstartError(
+            f"{name} has mixed signs, {first(above)} and {first(below)}; "
+            "write all costs as positive or all as negative, and walls as inf"
+        )
+    if not free.any():
+        raise HeadstartError(f"{name} has no free cell")
+    costs.flags.writeable = False
+    return costs

@@ -1,0 +1,174 @@
+"""A way in for a policy trained elsewhere: DAgger (Ross, Gordon and Bagnell, 2011) on a small random reservoir.
+
+The teacher plays first. Then each student plays while the teacher says what it would have done, and the next student
+is fitted to all the lessons so far. Students grow until one keeps up with the teacher.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from headstart.errors import whole
+from headstart.problem import Resources
+from headstart.reservoir.arenas import open_arena
+from headstart.reservoir.experience import Experience, observed_scaler, survey
+from headstart.reservoir.network import MAX_UNITS, Network, Scaler
+from headstart.reservoir.policy import ReservoirPolicy
+from headstart.reservoir.readout import Lessons, fit, reservoirs
+from headstart.reservoir.teacher import Teacher
+from headstart.reservoir.training import Tester
+from headstart.run import Run
+from headstart.streams import stream
+from headstart.tasks.blame import blaming, check_inputs, check_step
+from headstart.tasks.task import Task
+
+LEAST_STEPS = 100
+ROUNDS = 20  # in the budget; the teacher plays two
+SIZES = (0, 0, 0, 4, 4, 8, 8, 16, 16, 32, 32, 64)  # of each student in turn, and the last from then on
+PROOF = 5  # rounds for which a student must keep up
+SLACK = 0.02  # the share of the teacher's gain over random play that a student may lack
+KEPT_NUMBERS = 5_000_000  # in the lessons that a student is fitted to
+
+
+def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: int, resources: Resources) -> Run:
+    """Learn to act like the teacher, within `steps` environment steps. `units` fixes the reservoir's size."""
+    steps, teacher = whole("steps", steps, LEAST_STEPS), Teacher(teacher, task.interface)
+    sizes = SIZES if units is None else (whole("units", units, 0, MAX_UNITS),)
+    with contextlib.closing(task.make()) as env, open_arena(task, resources.workers) as arena, threadpool_limits(1):
+        trial = survey(task, seed, steps)
+        surveyed = arena.play(trial, trial.record)
+        experience = Experience.of(surveyed.trace, len(task.interface.inputs))
+        course = _Course(teacher, task, env, seed, experience, steps, lambda done: resources.progress(done, steps))
+        course.demonstrate()
+        tester = Tester(arena, task, seed, steps, None)
+        tester.test(0, course.best)
+        for _ in course.teach(sizes):
+            if course.spent < steps:
+                tester.test(course.spent, course.best)
+        tester.test(course.spent, course.best, last=True)
+    resources.progress(steps, steps)
+    entry = {"task": task.name, "learner": "imitation", "steps": course.spent, "seed": seed, "method": "imitate"}
+    policy = ReservoirPolicy(task.interface, course.best, experience, (entry | {"masked": task.masked},))
+    note, details = course.report()
+    return Run(policy, policy, course.spent, tester.steps, tester.curve(), (*task.notes, note), details)
+
+
+class _Course:
+    """The rounds of play, their lessons, and the best student so far."""
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        task: Task,
+        env: gymnasium.Env,
+        seed: int,
+        experience: Experience,
+        budget: int,
+        progress: Callable[[int], None],
+    ) -> None:
+        self._teacher, self._task, self._env, self._experience = teacher, task, env, experience
+        self._budget, self._round, self._progress = budget, budget // ROUNDS, progress
+        self._random = stream(seed, "imitation")
+        self._episodes: list[list[np.ndarray]] = []
+        self._standard: list[float] = []  # the teacher's returns
+        self._best_score, self._kept_up = -math.inf, False
+        self.best = Network.blank(len(task.interface.actions), Scaler.declared(task))
+        self.spent = len(experience.clock)
+
+    def demonstrate(self) -> None:
+        """Let the teacher play."""
+        self._standard = self._play(None, 2 * self._round)
+
+    def teach(self, sizes: tuple[int, ...]) -> Iterator[None]:
+        """Fit and play one student after another, pausing after each."""
+        inputs = np.vstack([self._experience.inputs, self._lessons().inputs])
+        scaler, last = observed_scaler(self._task, replace(self._experience, inputs=inputs)), None
+        while self.spent < self._budget and not self._kept_up:
+            units, sizes = sizes[0], sizes[1:] or sizes
+            rivals = reservoirs(self.best.outputs, scaler, units, self._random)
+            rivals += [last] if last and last.units == units > 0 else []
+            lessons = self._lessons()
+            last = min((fit(lessons, self._task.interface, rival) for rival in rivals), key=lambda pair: pair[1])[0]
+            self._examine(last)
+            yield
+
+    def _examine(self, network: Network) -> None:
+        """Play a student for as long as it keeps up."""
+        student, returns = ReservoirPolicy(self._task.interface, network, self._experience, ()), []
+        for _ in range(PROOF):
+            returns += self._play(student, self._round)
+            self._kept_up = bool(returns) and self._keeps_up(returns)
+            if not self._kept_up:
+                break
+        # Less a standard error, so that a few lucky episodes do not win.
+        score = np.mean(returns) - np.std(self._standard) / math.sqrt(len(returns)) if returns else -math.inf
+        if score > self._best_score or self._best_score == -math.inf:
+            self.best, self._best_score = network, score
+        self._kept_up &= self.best is network
+
+    def _keeps_up(self, returns: list[float]) -> bool:
+        standard, experience = np.mean(self._standard), self._experience
+        gain = abs(standard - experience.rewards.sum(dtype=float) / np.sum(experience.clock == 0))
+        luck = np.std(self._standard) * math.sqrt(1 / len(self._standard) + 1 / len(returns))
+        return bool(np.mean(returns) >= standard - max(SLACK * gain, luck))
+
+    def _play(self, student: ReservoirPolicy | None, steps: int) -> list[float]:
+        """Play whole episodes for at least that many steps, and give the return of each that the budget did not cut."""
+        returns, until, horizon = [], min(self.spent + steps, self._budget), 2 * self._round
+        while self.spent < until:
+            with blaming(f"playing {self._task.name}"):
+                total, over = self._episode(student, min(horizon, self._budget - self.spent))
+            length = len(self._episodes[-1][0])
+            self.spent += length
+            returns += [total] if over or length == horizon else []
+            self._progress(self.spent)
+        return returns
+
+    def _episode(self, student: ReservoirPolicy | None, horizon: int) -> tuple[float, bool]:
+        task, interface, rows = self._task, self._task.interface, []
+        observation, info = self._env.reset(seed=int(self._random.integers(1 << 32)))
+        total, over = 0.0, False
+        if student:
+            student.reset()
+        while not over and len(rows) < horizon:
+            inputs, allowed = np.empty(len(interface.inputs), np.float32), np.ones(len(interface.actions), bool)
+            interface.write(observation, inputs)
+            if not np.isfinite(inputs).all():
+                check_inputs(task.name, interface, inputs)
+            if (mask := info.get("action_mask") if task.masked else None) is not None:
+                interface.write_mask(mask, allowed)
+            action = student and student.act(observation, mask)  # first, in case the teacher changes the observation
+            answer = self._teacher.ask(observation, mask, first=not rows)
+            rows.append((inputs, answer, allowed, len(rows)))
+            result = self._env.step(action if student else interface.read(answer))
+            if len(rows) == 1 or not np.isfinite(result[1]):
+                check_step(task.name, interface, result)
+            observation, reward, terminated, truncated, info = result
+            total, over = total + float(reward), bool(terminated or truncated)
+        self._episodes.append([np.array(column) for column in zip(*rows, strict=True)])
+        return total, over
+
+    def _lessons(self) -> Lessons:
+        """All of them, or episodes spread evenly through the course if there are too many."""
+        interface = self._task.interface
+        numbers = self.spent * (len(interface.inputs) + len(interface.actions) + self.best.units)
+        kept = self._episodes[:: 1 + numbers // KEPT_NUMBERS]
+        return Lessons(*map(np.concatenate, zip(*kept, strict=True)))
+
+    def report(self) -> tuple[str, dict[str, Any]]:
+        """A sentence for the user, and details as JSON values."""
+        standard, units = float(np.mean(self._standard)), self.best.units
+        verdict = (
+            f"A student with {units} units kept up with it."
+            if self._kept_up
+            else f"No student was shown to keep up, and the best has {units} units; more steps or units may help."
+        )
+        cut = f" cut at {2 * self._round:,} steps" if 2 * self._round < self._task.max_steps else ""
+        note = f"The teacher scored {standard:.4g} over {len(self._standard):,} episodes{cut}. {verdict}"
+        return note, {"teacher": standard, "kept_up": self._kept_up}

@@ -44,7 +44,9 @@ class Report:
             transferred=[(caption, pictures.address(figure)) for caption, figure in pictures.of_study(self.study)],
             mappings=self._mappings(),
             runs=self._runs(),
-            settings={name: _plain(value) for name, value in summary.get("settings", {}).items() if value is not None},
+            settings={
+                name: _plain(value) for name, value in summary.get("settings", {}).items() if value not in (None, {})
+            },
         )
 
     def save(self, path: storage.PathLike | None = None) -> Path:

@@ -84,7 +84,6 @@ def every_run(study: Study) -> Figure:
     axes.set_yticks(range(len(study.trials)), map(label, study.trials))
     axes.set_ylim(len(study.trials) - 0.5, -0.5)
     axes.xaxis.set_major_formatter(FuncFormatter(_tick))
-    axes.locator_params(axis="x", nbins=6)
     axes.grid(False, axis="y")
     return figure
 
@@ -100,6 +99,7 @@ def _canvas(x: str, y: str) -> tuple[Figure, Axes]:
     axes = figure.add_subplot(xlabel=x, ylabel=y, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#eaeef2")
+    axes.locator_params(axis="x", nbins=6)
     return figure, axes
 
 
@@ -128,14 +128,15 @@ def _colours(methods: Iterable[str]) -> dict[str, str]:
 
 
 def _spans_decades(scores: np.ndarray) -> bool:
-    return bool(scores.max() < 0 and scores.min() < 10 * scores.max())
+    return bool(scores.max() < 0 and scores.min() < 5 * scores.max())
 
 
 def _scale_scores(axes: Axes, which: str, scores: np.ndarray) -> None:
     """Costs that fall by decades go on a logarithmic scale, or their end would be one flat line."""
     if _spans_decades(scores):
         getattr(axes, f"set_{which}scale")("symlog", linthresh=-scores.max() / 100)
-        decades = LogLocator(subs=(1, 3) if scores.min() > 1e3 * scores.max() else (1,))
+        ratio = scores.min() / scores.max()
+        decades = LogLocator(subs=(1, 2, 5) if ratio < 30 else (1, 3) if ratio < 1000 else (1,))
         ticks = [-tick for tick in decades.tick_values(-scores.max(), -scores.min())]
         axes.set(**{f"{which}ticks": ticks})
         axes.set(**{f"{which}lim": (1.3 * scores.min(), scores.max() / 1.3)})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.grid.walk import CELL, EPISODE, VISITED, Walk, choose, draw
+from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
 from headstart.jit import compiled
 
 _BATCH = 20_000_000  # moves between returns to Python, which reports progress and notices Ctrl-C
@@ -27,21 +27,22 @@ RATE = 0.1  # the paper's
 
 def learn(
     walk: Walk,
-    first_values: Callable[[int], np.ndarray] | None,
+    first_values: Callable[[int], np.ndarray] | np.ndarray | None,
     rewards: Rewards = OURS,
     progress: Callable[[int], None] = lambda episodes: None,
 ) -> np.ndarray:
     """Run the walk to its end, and return four action values for each cell.
 
-    `first_values(cell)` is called once, when the agent first comes to that cell. Without it, values start at zero.
+    `first_values(cell)` is called once, when the agent first comes to that cell. A table gives them all at once, and None
+    gives zeros.
     """
-    values = np.zeros((len(walk.costs), 4))
-    known = np.zeros(len(walk.costs), bool) if first_values else np.ones(len(walk.costs), bool)
+    values = first_values if isinstance(first_values, np.ndarray) else np.zeros((len(walk.costs), 4))
+    known = np.full(len(walk.costs), not callable(first_values))
     known[walk.goal] = True
-    arguments, reported = (*walk, values, known, rewards.toll, rewards.prize, rewards.discount), 0
+    arguments, reported = (tuple(walk), values, known, rewards.toll, rewards.prize, rewards.discount), 0
     while not walk.done:
         cell = _advance(*arguments)
-        if first_values and cell >= 0:
+        if callable(first_values) and cell >= 0:
             values[cell], known[cell] = first_values(cell), True
         if walk.at[EPISODE] > reported:
             progress(reported := int(walk.at[EPISODE]))
@@ -49,10 +50,9 @@ def learn(
 
 
 @compiled
-def _advance(
-    costs, width, goal, starts, epsilon, cap, key, at, visits, steps, spent, values, known, toll, prize, discount
-):
+def _advance(walk: tuple, values: np.ndarray, known: np.ndarray, toll: float, prize: float, discount: float) -> int:
     """Equation 2 of the paper, move after move. Stops short of a cell without values, and returns it."""
+    costs, width, goal, starts, epsilon, cap, key, at, visits, steps, spent = walk
     cell, episode = at[CELL], at[EPISODE]
     if not known[cell]:
         return cell

@@ -1,5 +1,6 @@
 """What both learners share: the state of a walk through episodes, and the epsilon-greedy move."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from headstart.grid import paths
 from headstart.grid.maze import SIGHT, Maze
 from headstart.jit import inlined
 
-CELL, EPISODE, VISITED = range(3)  # the entries of Walk.at
+CELL, EPISODE = range(2)  # the entries of Walk.at
 
 
 class Walk(NamedTuple):
@@ -21,7 +22,7 @@ class Walk(NamedTuple):
     epsilon: float
     cap: int  # moves in an episode
     key: int  # with an episode's number, it decides that episode's random moves
-    at: np.ndarray  # the agent's cell, its episode, and how many cells it has been to
+    at: np.ndarray  # the agent's cell and its episode
     visits: np.ndarray  # moves made from each cell
     steps: np.ndarray  # of each episode
     spent: np.ndarray  # the costs of the cells entered in each episode, without the 1 for each move
@@ -33,10 +34,12 @@ class Walk(NamedTuple):
         width = costs.shape[1]
         start, goal = maze.ends
         firsts = np.resize(paths.index(start if starts is None else tuple(starts.T), width), episodes)
-        at, visits = np.array([firsts[0], 0, 0]), np.zeros(costs.size, np.int64)
+        at, visits = np.array([firsts[0], 0]), np.zeros(costs.size, np.int64)
         record = np.zeros(episodes, np.int64), np.zeros(episodes)
         cap = max(10_000, 100 * maze.free)
-        return cls(costs.ravel(), width, paths.index(goal, width), firsts, epsilon, cap, key, at, visits, *record)
+        return cls(
+            costs.ravel(), width, paths.index(goal, width), firsts, float(epsilon), cap, int(key), at, visits, *record
+        )
 
     @property
     def done(self) -> bool:
@@ -52,16 +55,25 @@ class Walk(NamedTuple):
         """An array with an entry for each cell, shaped like the map."""
         return paths.inside(flat.reshape(-1, self.width, *flat.shape[1:]))
 
-    def patch(self, cell: int) -> np.ndarray:
-        """The 25 costs that the agent sees from a cell."""
-        row, column = divmod(cell, self.width)
-        return self.costs.reshape(-1, self.width)[
-            row - SIGHT : row + SIGHT + 1, column - SIGHT : column + SIGHT + 1
-        ].ravel()
+    def patch(self, cell: int | np.ndarray) -> np.ndarray:
+        """The 25 costs that the agent sees from a cell; for a column of cells, a row each."""
+        return self.costs[cell + _sight(self.width)]
+
+    def seen(self, cells: np.ndarray) -> np.ndarray:
+        """The cost of each cell of the map that is in sight of these."""
+        near = np.zeros(len(self.costs), bool)
+        near[cells[:, None] + _sight(self.width)] = True
+        return self.grid(self.costs)[self.grid(near)]
 
     def offset(self, cell: int) -> tuple[int, int]:
         """How far down and right of a cell the goal lies."""
         return self.goal // self.width - cell // self.width, self.goal % self.width - cell % self.width
+
+
+@functools.cache
+def _sight(width: int) -> np.ndarray:
+    span = np.arange(-SIGHT, SIGHT + 1)
+    return (span[:, None] * width + span).ravel()
 
 
 @inlined

@@ -1,0 +1,126 @@
+"""A dictionary of patches, each with what its source learned there."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from headstart.grid import patches as squares
+from headstart.grid.maze import MAX_COST, MAX_SIDE
+from headstart.run import Savable
+from headstart.storage import Stored
+
+MAX_ATOMS = 4096  # unless the user sets another bound
+
+
+@dataclass(frozen=True, order=True)
+class Source:
+    """A map that a dictionary learned from."""
+
+    digest: str
+    name: str
+    slope: float  # the cost of its cheapest routes for each cell of Manhattan distance
+    typical: float  # what `prior.typical_slope` makes of its cells
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary(Savable):
+    """Atoms, one a row in each array. `train` makes one from maps, and `transfer` takes it to another."""
+
+    sources: tuple[Source, ...]
+    patches: np.ndarray  # (atoms, 25): costs, with inf for walls and beyond the edge
+    origins: np.ndarray  # (atoms, 3): the source, row and column of the centre
+    values: np.ndarray  # (atoms, 4): the learner's action values there, which the paper's method mixes
+    advantages: np.ndarray  # (atoms, 9, 4): by the goal's bearing, what the prior leaves over, in slopes
+    support: np.ndarray  # (atoms, 9): how many samples each of those is the mean of
+
+    def __len__(self) -> int:
+        return len(self.patches)
+
+    def __repr__(self) -> str:
+        return f"<Dictionary of {len(self):,} patches from {len(self.sources):,} maps>"
+
+    @property
+    def slope(self) -> float:
+        """The median of the sources' slopes."""
+        return float(np.median([source.slope for source in self.sources]))
+
+    def of_sources(self, field: str) -> np.ndarray:
+        """For each atom, that field of its source."""
+        return np.array([getattr(source, field) for source in self.sources])[self.origins[:, 0]]
+
+    @classmethod
+    def join(cls, parts: Sequence["Dictionary"], atoms: int = MAX_ATOMS) -> "Dictionary":
+        """One dictionary of at most so many atoms. The order of the parts does not matter."""
+        parts = sorted(parts, key=lambda part: part.sources)
+        sources = tuple(sorted({source for part in parts for source in part.sources}))
+        numbers = {source: number for number, source in enumerate(sources)}
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _SHAPES}
+        renumbered = [np.array([numbers[source] for source in part.sources])[part.origins[:, 0]] for part in parts]
+        arrays["origins"][:, 0] = np.concatenate(renumbered)
+        whole = cls(sources, **arrays)
+        rows = np.ascontiguousarray(whole.patches).view(f"V{whole.patches[0].nbytes}").ravel()
+        _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True)
+        distinct = whole._pooled(firsts, groups)
+        return distinct if len(distinct) <= atoms else distinct._bounded(atoms)
+
+    def _pooled(self, kept: np.ndarray, groups: np.ndarray) -> "Dictionary":
+        """The kept atoms, each carrying the mean of what its group carries."""
+        from scipy.sparse import csr_array
+
+        members = csr_array((np.ones(len(self), np.float32), (groups, np.arange(len(self)))), (len(kept), len(self)))
+        support = members @ self.support
+        totals = members @ (self.advantages * self.support[..., None]).reshape(len(self), -1)
+        advantages = totals.reshape(*support.shape, -1) / np.maximum(support, 1e-9)[..., None]
+        values = members @ self.values / members.sum(axis=1)[:, None]
+        return Dictionary(self.sources, self.patches[kept], self.origins[kept], values, advantages, support)
+
+    def _bounded(self, atoms: int) -> "Dictionary":
+        kept = np.random.default_rng(0).permutation(len(self))[:atoms]
+        return Dictionary(self.sources, **{name: getattr(self, name)[kept] for name in _SHAPES})
+
+    def stored(self) -> Stored:
+        header = {"sources": [asdict(source) for source in self.sources]}
+        return Stored("patch-dictionary", header, {name: getattr(self, name) for name in _SHAPES})
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> "Dictionary":
+        """The dictionary that `stored` wrote. Contents that do not fit together raise ValueError."""
+        sources = tuple(
+            Source(str(one["digest"]), str(one["name"]), float(one["slope"]), float(one["typical"]))
+            for one in stored.header["sources"]
+        )
+        count = len(stored.arrays["patches"])
+        for name, (shape, kind) in _SHAPES.items():
+            array = stored.arrays[name]
+            if (
+                array.shape != (count, *shape)
+                or array.dtype != kind
+                or not (name == "patches" or np.isfinite(array).all())
+            ):
+                raise ValueError(f"its {name} have the wrong shape, type or values")
+        found = cls(sources, **{name: stored.arrays[name] for name in _SHAPES})
+        slopes = np.array([(source.slope, source.typical) for source in sources])
+        if not (
+            count
+            and ((found.origins >= 0) & (found.origins < (len(sources), MAX_SIDE, MAX_SIDE))).all()
+            and ((found.patches >= 0) & ((found.patches <= MAX_COST) | np.isinf(found.patches))).all()
+            and ((slopes >= 1) & (slopes <= MAX_COST * MAX_SIDE)).all()
+            and (found.support >= 0).all()
+        ):
+            raise ValueError("its atoms or sources are out of range")
+        return found
+
+    def describe(self) -> dict[str, Any]:
+        names = sorted(source.name for source in self.sources)
+        return {"kind": "patch-dictionary", "atoms": len(self), "slope": round(self.slope, 3), "sources": names}
+
+
+_SHAPES: dict[str, tuple[tuple[int, ...], type]] = {
+    "patches": ((squares.CELLS,), np.float32),
+    "origins": ((3,), np.int32),
+    "values": ((4,), np.float32),
+    "advantages": ((squares.BEARINGS, 4), np.float32),
+    "support": ((squares.BEARINGS,), np.float32),
+}

@@ -1,0 +1,203 @@
+"""Bellman backups over what the agent has seen, with the distance prior standing in for the rest.
+
+The agent acts on the exact values of a believed map: seen cells cost what they cost, and unseen ones what the prior
+expects. When a cell comes into sight, backups repair only the values that can bear on the next move, in the order of
+D* Lite (Koenig and Likhachev). The believed map is opened in blocks around the agent's trail, and beyond them values
+stay at the prior, so the work follows the trail and not the area.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.grid.heap import Heap, drop_first, helper, put
+from headstart.grid.maze import SIGHT
+from headstart.grid.paths import BORDER
+from headstart.grid.prior import expected_cost
+from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
+from headstart.jit import compiled
+
+RIM = 1.5  # a cell just out of sight is not yet chosen for being cheap, so it costs this much more than the slope says
+_BLOCK = 16  # cells a side
+_CLOSED, _OPEN, _RIM, _SEEN = range(4)
+_FOCUS = 0.999  # a cell's worth of distance from the agent: under the cheapest move, so successors are repaired first
+_SETTLED = 1e-7  # a smaller Bellman error is rounding
+_BATCH = 20_000  # moves between returns to Python, which reports progress and notices Ctrl-C
+_ROW, _COLUMN, _TRAVELLED = range(3)  # the entries of _Belief.agent
+
+
+class _Belief(NamedTuple):
+    """The believed map with its values. The pages of these arrays that stay closed are never touched."""
+
+    width: int
+    goal: int
+    slope: float
+    rim: float
+    state: np.ndarray
+    tolls: np.ndarray  # of entering each cell vertically and horizontally; 0 until first needed
+    to_go: np.ndarray
+    backed: np.ndarray  # what a backup makes of to_go; a cell is queued while they differ
+    queue: Heap
+    agent: np.ndarray
+
+    @classmethod
+    def blank(cls, walk: Walk, slope: float) -> "_Belief":
+        size = len(walk.costs)
+        values = np.zeros(size, np.int8), np.zeros((size, 2)), np.zeros(size), np.zeros(size)
+        agent = np.array([*divmod(walk.at[CELL], walk.width), 0])
+        return cls(walk.width, walk.goal, slope, 1 + RIM * (slope - 1), *values, Heap.empty(size), agent)
+
+
+def learn(
+    walk: Walk, slope_from: Callable[[np.ndarray], float], progress: Callable[[int], None] = lambda episodes: None
+) -> np.ndarray:
+    """Run the walk to its end, and return each cell's believed cost of entering it and going on to the goal.
+
+    `slope_from(cells)` gives the prior's slope from the cells visited so far. It is asked again, and the plan is made
+    afresh, each time that their number has doubled.
+    """
+    while True:
+        trail = np.union1d(np.flatnonzero(walk.visits), walk.at[CELL])
+        belief, left = _Belief.blank(walk, max(1.0, slope_from(trail))), max(3, len(trail))
+        while left and not walk.done:
+            left, trail = _advance(walk, belief, trail, left), trail[:0]
+            progress(int(walk.at[EPISODE]))
+        if walk.done:
+            _advance(walk, belief, trail, 0)
+            return np.where(belief.state > _CLOSED, belief.tolls[:, 0] + belief.to_go, np.inf)
+
+
+@compiled
+def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, left: int) -> int:
+    """Take in what was seen from `trail`, then move until `left` new cells were visited. Returns how many are left.
+
+    With none left to begin with, it finishes every backup that was put off.
+    """
+    width, cell, episode = walk.width, walk.at[CELL], walk.at[EPISODE]
+    tolls, to_go = belief.tolls, belief.to_go
+    for turn in range(len(trail) + _BATCH):
+        recalled = turn < len(trail)
+        if recalled or (left and walk.visits[cell] == 0):
+            _look(belief, walk.costs, trail[turn] if recalled else cell)
+        if recalled:
+            continue
+        _repair(belief, cell, left == 0)
+        if left == 0:
+            break
+        action = choose(
+            -tolls[cell - width, 0] - to_go[cell - width],
+            -tolls[cell + width, 0] - to_go[cell + width],
+            -tolls[cell - 1, 1] - to_go[cell - 1],
+            -tolls[cell + 1, 1] - to_go[cell + 1],
+            walk.epsilon,
+            draw(walk.key, episode, walk.steps[episode]),
+        )
+        left -= walk.visits[cell] == 0
+        walk.visits[cell] += 1
+        ahead = cell + (-width, width, -1, 1)[action]
+        cell = ahead if walk.costs[ahead] < np.inf else cell
+        walk.steps[episode] += 1
+        walk.spent[episode] += walk.costs[cell]
+        if cell == walk.goal or walk.steps[episode] == walk.cap:
+            episode += 1
+            cell = walk.starts[episode % len(walk.starts)]
+        if left == 0 or episode == len(walk.starts):
+            break
+    walk.at[CELL], walk.at[EPISODE] = cell, episode
+    return left
+
+
+@helper
+def _look(belief: _Belief, costs: np.ndarray, cell: int) -> None:
+    """Open the blocks around a cell, and believe the costs in sight of it. Nothing else reads the map."""
+    width, height = belief.width, len(costs) // belief.width
+    row, column = cell // width // _BLOCK * _BLOCK, cell % width // _BLOCK * _BLOCK
+    for top in range(max(0, row - _BLOCK), min(height, row + 2 * _BLOCK), _BLOCK):
+        for left in range(max(0, column - _BLOCK), min(width, column + 2 * _BLOCK), _BLOCK):
+            if belief.state[top * width + left] == _CLOSED:
+                _open(belief, top, left, height)
+    for down in range(-SIGHT - 1, SIGHT + 2):
+        for right in range(-SIGHT - 1, SIGHT + 2):
+            near = cell + down * width + right
+            state = _SEEN if max(abs(down), abs(right)) <= SIGHT else _RIM
+            if belief.state[near] < state and belief.tolls[near, 0] < np.inf:
+                belief.state[near] = state
+                belief.tolls[near, 0] = belief.tolls[near, 1] = 1 + costs[near] if state == _SEEN else belief.rim
+                _back_up_around(belief, near)
+
+
+@helper
+def _open(belief: _Belief, top: int, left: int, height: int) -> None:
+    """Give a block and the cells next to it the prior's values, and tolls that bear those values out."""
+    width, slope = belief.width, belief.slope
+    for row in range(max(0, top - 1), min(height, top + _BLOCK + 1)):
+        for column in range(max(0, left - 1), min(width, left + _BLOCK + 1)):
+            cell, down, right = row * width + column, abs(row - belief.goal // width), abs(column - belief.goal % width)
+            if belief.tolls[cell, 0] == 0:
+                outside = min(row, column, height - 1 - row, width - 1 - column) < BORDER
+                belief.to_go[cell] = belief.backed[cell] = cost = expected_cost(down, right, slope)
+                belief.tolls[cell, 0] = np.inf if outside else expected_cost(down + 1, right, slope) - cost
+                belief.tolls[cell, 1] = np.inf if outside else expected_cost(down, right + 1, slope) - cost
+    for row in range(top, min(height, top + _BLOCK)):
+        for cell in range(row * width + left, row * width + min(width, left + _BLOCK)):
+            belief.state[cell] = _OPEN
+            _back_up(belief, cell)
+
+
+@helper
+def _repair(belief: _Belief, cell: int, wholly: bool) -> None:
+    """Carry out queued backups until none is left that could change the value of the agent's cell."""
+    agent, queue, to_go, backed = belief.agent, belief.queue, belief.to_go, belief.backed
+    agent[_TRAVELLED] += _distance(belief, cell)  # keeps the queued keys lower bounds without touching them
+    agent[_ROW], agent[_COLUMN] = divmod(cell, belief.width)
+    while queue.cells[0] and (wholly or queue.keys[1] < _key(belief, cell) or _unsettled(belief, cell)):
+        first, key = queue.cells[1], queue.keys[1]
+        drop_first(queue)
+        if not _unsettled(belief, first) or belief.tolls[first, 0] == np.inf:
+            continue
+        if _key(belief, first) <= key + _SETTLED:
+            # A value that rose may have propped up its own successors, so it is found again from nothing.
+            to_go[first] = backed[first] if backed[first] < to_go[first] else np.inf
+            _back_up_around(belief, first)
+        _enqueue(belief, first)
+
+
+@helper
+def _back_up(belief: _Belief, cell: int) -> None:
+    """Bellman's equation for one cell."""
+    tolls, to_go, width = belief.tolls, belief.to_go, belief.width
+    if belief.state[cell] != _CLOSED and cell != belief.goal and tolls[cell, 0] < np.inf:
+        vertical = min(tolls[cell - width, 0] + to_go[cell - width], tolls[cell + width, 0] + to_go[cell + width])
+        backed = min(vertical, min(tolls[cell - 1, 1] + to_go[cell - 1], tolls[cell + 1, 1] + to_go[cell + 1]))
+        if backed != belief.backed[cell]:
+            belief.backed[cell] = backed
+            _enqueue(belief, cell)
+
+
+@helper
+def _back_up_around(belief: _Belief, cell: int) -> None:
+    for move in (-belief.width, belief.width, -1, 1):
+        _back_up(belief, cell + move)
+
+
+@helper
+def _enqueue(belief: _Belief, cell: int) -> None:
+    if _unsettled(belief, cell):
+        put(belief.queue, cell, _key(belief, cell))
+
+
+@helper
+def _unsettled(belief: _Belief, cell: int) -> bool:
+    return abs(belief.to_go[cell] - belief.backed[cell]) > _SETTLED
+
+
+@helper
+def _key(belief: _Belief, cell: int) -> float:
+    return min(belief.to_go[cell], belief.backed[cell]) + _FOCUS * (_distance(belief, cell) + belief.agent[_TRAVELLED])
+
+
+@helper
+def _distance(belief: _Belief, cell: int) -> int:
+    row = np.uint32(cell) // np.uint32(belief.width)
+    return abs(np.int64(row) - belief.agent[_ROW]) + abs(cell - np.int64(row) * belief.width - belief.agent[_COLUMN])

@@ -1,0 +1,97 @@
+"""What an agent learned on one map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from headstart.errors import HeadstartError
+from headstart.grid.dictionary import Dictionary
+from headstart.grid.maze import MOVES, Maze
+from headstart.run import Savable
+from headstart.storage import Stored
+
+_PREFIX = "dictionary_"
+
+
+@dataclass(frozen=True, eq=False)
+class GridPolicy(Savable):
+    """The best known move from each cell of a map, toward its goal.
+
+    It is also a source: `transfer` takes the dictionary that it learned with, together with what it has seen.
+    """
+
+    maze: Maze
+    actions: np.ndarray  # (height, width): 0 up, 1 down, 2 left, 3 right
+    visits: np.ndarray  # (height, width): moves made from each cell while learning
+    method: str
+    learner: str
+    dictionary: Dictionary | None
+
+    def __repr__(self) -> str:
+        return f"<GridPolicy for {self.maze.name}, learned by {self.learner} with {self.method}>"
+
+    def reset(self) -> None:
+        """Begin an episode. The policy has no memory."""
+
+    def act(self, observation: Any) -> int:
+        """The move for an observation of `maze.env()`, or for a (row, column)."""
+        position = observation["position"] if isinstance(observation, dict) else observation
+        return int(self.actions[self.maze.cell("position", position)])
+
+    def route(self, maze: Maze | None = None) -> np.ndarray:
+        """The cells that it walks through from the start, one a row, up to the goal or `maze.max_steps` moves."""
+        maze = maze or self.maze
+        if maze.shape != self.maze.shape:
+            raise HeadstartError(
+                f"this policy is for a map of {self.maze.shape[0]} x {self.maze.shape[1]}, and {maze.name} is "
+                f"{maze.shape[0]} x {maze.shape[1]}; transfer it instead"
+            )
+        (cell, goal), passed = maze.ends, dict[tuple[int, int], int]()
+        while cell != goal and cell not in passed:
+            passed[cell] = len(passed)
+            down, right = MOVES[self.actions[cell]]
+            row, column = cell[0] + down, cell[1] + right
+            if 0 <= row < maze.shape[0] and 0 <= column < maze.shape[1] and maze.costs[row, column] < np.inf:
+                cell = row, column
+        if cell == goal:
+            return np.array([*passed, goal])
+        cells, loop = np.array(list(passed), np.int16), passed[cell]
+        return np.concatenate([cells[:loop], np.resize(cells[loop:], (maze.max_steps + 1 - loop, 2))])
+
+    def stored(self) -> Stored:
+        start, goal = self.maze.ends
+        header: dict[str, Any] = {"name": self.maze.name, "start": list(start), "goal": list(goal)}
+        header |= {"method": self.method, "learner": self.learner}
+        arrays = {"costs": self.maze.costs, "actions": self.actions, "visits": self.visits}
+        if self.dictionary:
+            inner = self.dictionary.stored()
+            header["dictionary"] = inner.header
+            arrays |= {_PREFIX + name: array for name, array in inner.arrays.items()}
+        return Stored("grid-policy", header, arrays)
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> "GridPolicy":
+        """The policy that `stored` wrote. Contents that do not fit together raise ValueError."""
+        header, arrays, dictionary = stored.header, stored.arrays, None
+        maze = Maze(arrays["costs"], tuple(header["start"]), tuple(header["goal"]), str(header["name"]))
+        actions, visits = arrays["actions"], arrays["visits"]
+        if {actions.shape, visits.shape} != {maze.shape} or (actions.dtype, visits.dtype) != (np.uint8, np.int64):
+            raise ValueError("its actions or visits have the wrong shape or type")
+        if (
+            actions.max() >= len(MOVES)
+            or visits.min() < 0
+            or not visits[maze.start]
+            or visits[np.isinf(maze.costs)].any()
+        ):
+            raise ValueError("its actions or visits are out of range")
+        if "dictionary" in header:
+            inner = {name.removeprefix(_PREFIX): array for name, array in arrays.items()}
+            dictionary = Dictionary.from_stored(Stored("patch-dictionary", header["dictionary"], inner))
+        return cls(maze, actions, visits, str(header["method"]), str(header["learner"]), dictionary)
+
+    def describe(self) -> dict[str, Any]:
+        route = self.route()
+        learned = {"method": self.method, "learner": self.learner, "visited": int(np.count_nonzero(self.visits))}
+        learned |= {"arrives": tuple(route[-1]) == self.maze.goal, "route_cost": self.maze.cost_of(route)}
+        return {"kind": "grid-policy"} | self.maze.describe() | learned

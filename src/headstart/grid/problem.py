@@ -1,0 +1,170 @@
+"""Maps with a learner and a budget, as the upper floors see them."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from headstart import storage, streams
+from headstart.errors import HeadstartError, between, one_of, whole
+from headstart.grid import agent, sources
+from headstart.grid.dictionary import MAX_ATOMS, Dictionary
+from headstart.grid.maze import Maze
+from headstart.grid.methods import METHODS
+from headstart.grid.policy import GridPolicy
+from headstart.grid.walk import Walk
+from headstart.problem import Problem, Resources
+from headstart.run import Curve, Policy, Run, Savable
+
+EPISODES = 100
+
+
+class GridProblem:
+    """One target map, or any number of source maps.
+
+    Args:
+        learner: "planning" (Bellman backups over what was seen) or "q" (the paper's Q-learning).
+        episodes: on each map; 100, or up to 20,000 for a small source under "q".
+        epsilon: the share of random moves; 0.2.
+        atoms: the most that a dictionary may hold; 4,096.
+        add_to: a dictionary, or its file, to which `train` adds these maps.
+    """
+
+    def __init__(
+        self,
+        mazes: Maze | Sequence[Maze],
+        *,
+        learner: str | None = None,
+        episodes: int | None = None,
+        epsilon: float | None = None,
+        atoms: int | None = None,
+        add_to: Savable | storage.PathLike | None = None,
+    ) -> None:
+        self.mazes = [mazes] if isinstance(mazes, Maze) else list(mazes)
+        self.learner = one_of("learner for maps", "planning" if learner is None else learner, agent.LEARNERS)
+        self.episodes = None if episodes is None else whole("episodes", episodes, most=10**7)
+        self.epsilon = 0.2 if epsilon is None else between("epsilon", epsilon, 0, 1)
+        self.earlier = None if add_to is None else dictionary_of(add_to)
+        self.atoms = max(MAX_ATOMS, len(self.earlier or ())) if atoms is None else whole("atoms", atoms, most=10**6)
+
+    @property
+    def name(self) -> str:
+        names = [maze.name for maze in self.mazes]
+        return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more maps"
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "task": [maze.digest() for maze in self.mazes],
+            "start": [maze.start and list(maze.start) for maze in self.mazes],
+            "goal": [maze.goal and list(maze.goal) for maze in self.mazes],
+            "learner": self.learner,
+            "episodes": self.episodes,
+            "epsilon": self.epsilon,
+            "atoms": self.atoms,
+            "add_to": self.earlier and self.earlier.stored().digest(),
+        }
+
+    def check(self, source: Savable | Problem, method: str) -> None:
+        one_of("method for maps", method, [*METHODS, "optimal"])
+        if not isinstance(source, Dictionary | GridPolicy | GridProblem):
+            raise HeadstartError(f"{self.name} is a map, so its source must be maps, or what was learned on them")
+        if self.earlier:
+            raise HeadstartError("add_to is for train; a transfer's result already holds its source")
+        if isinstance(source, GridProblem):
+            source._check_sources()
+        self._target()
+
+    def train(self, seed: int, resources: Resources) -> Run:
+        self._check_sources()
+        largest = max(maze.free for maze in self.mazes)
+        episodes = self.episodes or (
+            int(np.clip(2e7 // largest, EPISODES, 20_000)) if self.learner == "q" else EPISODES
+        )
+        parts, steps, scores, exploring = [self.earlier] if self.earlier else [], 0, 0, 0
+        for number, given in enumerate(self.mazes):
+            maze = sources.with_ends(given, seed)
+            walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "source", maze.digest()))
+            actions, values = agent.learn(
+                maze, walk, self.learner, "scratch", None,
+                lambda done, before=number * episodes: resources.progress(before + done, episodes * len(self.mazes)),
+            )  # fmt: skip
+            explored, spent = sources.explore(maze, self.epsilon, seed)
+            parts.append(sources.atoms(maze, explored, values, seed))
+            steps, scores, exploring = steps + walk.steps, scores + walk.returns / len(self.mazes), exploring + spent
+        policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), "scratch", self.learner, None)
+        curve = Curve(np.cumsum(steps), np.asarray(scores), "episodes")
+        return Run(policy, Dictionary.join(parts, self.atoms), int(curve.steps[-1]) + exploring, 0, curve)
+
+    def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
+        maze, episodes = self._target(), self.episodes or EPISODES
+        dictionary = None if method in ("scratch", "optimal") else dictionary_of(source)
+        walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "target"))
+        actions, _ = agent.learn(
+            maze, walk, self.learner, method, dictionary, lambda done: resources.progress(done, episodes)
+        )
+        policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary)
+        notes = []
+        if cut := int((walk.steps == walk.cap).sum()):
+            notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves, short of the goal.")
+        curve = Curve(np.cumsum(walk.steps), walk.returns, "episodes")
+        details = {"transfer": self._text(dictionary, method)}
+        return Run(policy, policy, int(curve.steps[-1]), 0, curve, tuple(notes), details)
+
+    def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
+        dictionary, (start, goal) = dictionary_of(source), self._target().ends
+        facts = {"method": method, "learner": self.learner, "start": list(start), "goal": list(goal)}
+        return facts | {"dictionary": dictionary.describe(), "text": self._text(dictionary, method)}
+
+    def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
+        """Neither a maze nor a policy without exploration is random, so every episode gives the same return."""
+        if not isinstance(policy, GridPolicy):
+            raise HeadstartError(f"{self.name} is a map, and this policy is for an environment; give it maze.env()")
+        maze = self._only()
+        if maze.shape == policy.maze.shape:
+            maze = maze.between(maze.start or policy.maze.start, maze.goal or policy.maze.goal)
+            if maze.goal != policy.maze.goal:
+                raise HeadstartError(f"this policy leads to {policy.maze.goal}, not {maze.goal}; transfer it instead")
+        return np.full(episodes, -maze.cost_of(policy.route(maze)))
+
+    def _only(self) -> Maze:
+        if len(self.mazes) != 1:
+            raise HeadstartError(f"a target is one map, not {len(self.mazes)}; only train takes several")
+        return self.mazes[0]
+
+    def _target(self) -> Maze:
+        return self._only().as_target()
+
+    def _check_sources(self) -> None:
+        for maze in self.mazes:
+            regions = maze.regions()
+            own = maze.start or maze.goal
+            if (regions == regions[own] if own else sources.largest_region(maze)).sum() < 2:
+                raise HeadstartError(f"{maze.name} has no two free cells side by side to walk between")
+
+    def _text(self, dictionary: Dictionary | None, method: str) -> str:
+        if dictionary is None or method in ("scratch", "optimal"):
+            return "Nothing is taken from the source."
+        return f"{len(dictionary):,} patches."
+
+
+def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:
+    """A dictionary itself, or a policy's dictionary together with what that policy has seen."""
+    if isinstance(source, Run):
+        source = source.knowledge
+    if isinstance(source, str | os.PathLike):
+        stored = storage.load(source)
+        if kind := {"patch-dictionary": Dictionary, "grid-policy": GridPolicy}.get(stored.kind):
+            with storage.reading(source):
+                source = kind.from_stored(stored)  # type: ignore[attr-defined]
+    if isinstance(source, Dictionary):
+        return source
+    if not isinstance(source, GridPolicy):
+        raise HeadstartError(
+            f"{source!s:.80} was not learned on maps; give a dictionary, which `train` makes from maps"
+        )
+    visited = source.visits > 0
+    explored = [(window, visited[window]) for window in sources.windows(visited, streams.stream(0, "windows"))]
+    own = sources.atoms(source.maze, explored, None, 0)
+    earlier = [source.dictionary] if source.dictionary else []
+    return Dictionary.join([*earlier, own], max(MAX_ATOMS, len(source.dictionary or ())))

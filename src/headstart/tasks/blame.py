@@ -19,7 +19,8 @@ def blame(error: BaseException, doing: str) -> HeadstartError:
     """An error that says what failed while `doing` (such as "stepping Robot"), and at which line of the user's."""
     if isinstance(error, HeadstartError):
         return error
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    frames = traceback.walk_tb(error.__traceback__)  # code that cloudpickle carried keeps only its module's __file__
+    places: list[Any] = [(frame.f_globals.get("__file__") or frame.f_code.co_filename, line) for frame, line in frames]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
     own = [f" at {Path(file).name}, line {line}" for file, line in places if is_users(file)]

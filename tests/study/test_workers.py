@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -11,9 +12,10 @@ import pytest
 import toy
 from toy import Knowledge, Toy
 
+from headstart import streams
 from headstart.errors import HeadstartError
 from headstart.study import compare, workers
-from headstart.study.jobs import Job, Parcel
+from headstart.study.jobs import Job, Parcel, carry_out
 
 
 def methods(target=None, **options):
@@ -87,6 +89,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path):
                 process.wait()
     assert killed[0] in [process.pid for process in processes]
     assert remote == methods(workers=1)
+
+
+def test_an_error_names_the_users_line_after_its_code_has_travelled():
+    cloudpickle.register_pickle_by_value(toy)
+    try:
+        job = Job(Parcel(Toy(fault=("source", streams.key(0, "source") % 2**31, ValueError()))), "source", 0)
+        job = pickle.loads(pickle.dumps(job))
+    finally:
+        cloudpickle.unregister_pickle_by_value(toy)
+    with pytest.raises(HeadstartError, match=r"source at seed 0 failed at toy\.py, line \d+"):
+        carry_out(job)
 
 
 def test_a_cluster_and_an_executor_together_are_refused():

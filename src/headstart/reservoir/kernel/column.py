@@ -5,6 +5,7 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model, type_callable
 
 from headstart.jit import OPTIONS
@@ -72,22 +73,52 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _tuple(context: Any, builder: Any, column: Column, start: Any, part: slice) -> Any:
+    cells = [builder.load(_address(builder, column, start, cgutils.intp_t(i))) for i in range(column.size)[part]]
+    return context.make_tuple(builder, types.UniTuple(types.float32, len(cells)), cells)
+
+
 @lower_builtin("getiter", Column)
 def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     column = signature.args[0]
-    cells = [builder.load(_address(builder, column, values[0], cgutils.intp_t(i))) for i in range(column.size)]
-    kind = types.UniTuple(types.float32, column.size)
-    iterate = context.get_function("getiter", signature.return_type(kind))
-    return iterate(builder, [context.make_tuple(builder, kind, cells)])
+    iterate = context.get_function("getiter", signature.return_type(types.UniTuple(types.float32, column.size)))
+    return iterate(builder, [_tuple(context, builder, column, values[0], slice(None))])
 
 
-@overload(len, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+@infer
+class _TypeSlice(AbstractTemplate):
+    """A slice with constant ends is a copy, as a tuple."""
+
+    key = "static_getitem"
+
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        column, part = arguments
+        if isinstance(column, Column) and isinstance(part, slice):
+            return types.UniTuple(types.float32, len(range(column.size)[part]))(*arguments)
+        return None
+
+
+@lower_builtin("static_getitem", Column, types.SliceLiteral)
+def _load_slice(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _tuple(context, builder, signature.args[0], *values)
+
+
+def _overload(function: Any) -> Any:
+    return overload(function, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+
+
+@_overload(len)
 def _length(column: Any) -> Any:
     size = getattr(column, "size", 0)
     return (lambda column: size) if isinstance(column, Column) else None
 
 
-@overload(operator.setitem, jit_options={**OPTIONS, "forceinline": True})
+@_overload(sum)
+def _sum(column: Any) -> Any:
+    return (lambda column: sum(column[:])) if isinstance(column, Column) else None
+
+
+@_overload(operator.setitem)
 def _store_slice(column: Any, index: Any, values: Any) -> Any:
     def store(column: Any, index: Any, values: Any) -> None:
         start, _, step = index.indices(len(column))
@@ -95,3 +126,16 @@ def _store_slice(column: Any, index: Any, values: Any) -> Any:
             column[start + k * step] = values[k]
 
     return store if isinstance(column, Column) and isinstance(index, types.SliceType) else None
+
+
+@intrinsic
+def _as_floats(_: Any, numbers: Any) -> Any:
+    kind = types.UniTuple(types.float32, len(numbers))
+    return kind(numbers), lambda context, builder, signature, values: context.cast(builder, values[0], numbers, kind)
+
+
+@_overload(operator.getitem)
+def _index_mixed(numbers: Any, index: Any) -> Any:
+    """Numba indexes a tuple by a variable only if all its parts have one type, which `(-0.5, 0, 0.5)`'s do not."""
+    mixed = isinstance(numbers, types.Tuple) and all(isinstance(part, types.Integer | types.Float) for part in numbers)
+    return (lambda numbers, index: _as_floats(numbers)[index]) if mixed and type(index) is types.Integer else None

@@ -1,5 +1,7 @@
 """Copies of a task's functions that Numba can inline, and a fingerprint of everything that they reach."""
 
+import dataclasses
+import enum
 import hashlib
 import math
 import random
@@ -8,13 +10,21 @@ from collections.abc import Set
 from typing import Any
 
 import cloudpickle
+import numba
 import numpy as np
 
 from headstart.errors import HeadstartError
-from headstart.jit import inlined
+from headstart.jit import OPTIONS, inlined
 from headstart.reservoir.kernel import trig
 
-_POLYNOMIALS = {id(math.sin): trig.sin, id(math.cos): trig.cos, id(np.sin): trig.sin, id(np.cos): trig.cos}
+_STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks for single numbers
+    id(math.sin): trig.sin,
+    id(math.cos): trig.cos,
+    id(np.sin): trig.sin,
+    id(np.cos): trig.cos,
+    id(math.fmod): np.fmod,
+    id(np.clip): inlined(lambda x, low, high: min(max(x, low), high)),
+}
 
 
 class Freezer:
@@ -32,14 +42,17 @@ class Freezer:
         value = getattr(value, "py_func", value)
         if _is_global_randomness(value):
             raise HeadstartError("a compiled task must draw its random numbers from its `random` argument")
-        if isinstance(value, types.ModuleType):
-            module = types.ModuleType(value.__name__)
-            vars(module).update(self._scope(vars(value), names, again=False))
+        if isinstance(value, types.ModuleType | types.SimpleNamespace) or dataclasses.is_dataclass(type(value)):
+            module = types.ModuleType(getattr(value, "__name__", type(value).__name__))
+            members = {name: getattr(value, name) for name in names & set(dir(value))}
+            vars(module).update(self._scope(members, names, again=False))
             return module
         if isinstance(value, types.FunctionType) and not (value.__module__ or "").startswith(("numpy", "numba")):
             return self._function(value)
         self._digest.update(cloudpickle.dumps(value))
-        return _POLYNOMIALS.get(id(value)) or _narrow(value)
+        if isinstance(kind := value if isinstance(value, type) else type(value), enum.EnumType):  # pickled by name
+            self._digest.update(repr(kind.__members__).encode())
+        return _STAND_INS.get(id(value)) or _narrow(value)
 
     def _scope(self, scope: dict[str, Any], names: Set[str], again: bool) -> dict[str, Any]:
         """`again` lets a name be looked up once more, inside the module that it stands for."""
@@ -53,7 +66,8 @@ class Freezer:
         scope = self._scope(function.__globals__, names, again=True) | {"__name__": __name__}
         defaults = tuple(self.freeze(value, names) for value in function.__defaults__ or ())
         cells = tuple(types.CellType(self.freeze(cell.cell_contents, names)) for cell in function.__closure__ or ())
-        return inlined(types.FunctionType(code, scope, None, defaults, cells))
+        copy = types.FunctionType(code, scope, None, defaults, cells)
+        return numba.njit(copy, forceinline=True, boundscheck=True, **OPTIONS)  # a wrong index must not read memory
 
     def _code(self, code: types.CodeType) -> tuple[types.CodeType, set[str]]:
         names, constants = set(code.co_names), []
@@ -71,6 +85,9 @@ class Freezer:
 def _narrow(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_narrow, value))
+    if type(value) is list:  # Numba takes no list as a constant
+        table = np.array(value)
+        return table.astype(np.float32) if table.dtype.kind == "f" else table
     return np.float32(value) if isinstance(value, float) else value
 
 

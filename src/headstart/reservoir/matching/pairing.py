@@ -1,0 +1,105 @@
+"""Pairs the source's columns with the target's, by a beam search for the most agreement between their signatures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.reservoir.matching.sample import Sample
+from headstart.reservoir.matching.signature import VIEWS, agreement, signature
+
+WIDTH, WORK = 200, 200_000  # the beam narrows so that width * source columns * target columns stays within the work
+NEIGHBOURS = 12  # a column is compared in its relations with this many of those placed before it
+EFFECTS = slice(3, 3 + len(VIEWS))  # the statistics of an (action, input) pair that say what the action does
+
+
+class Pairing(NamedTuple):
+    """Source column `ours[i]` is `signs[i]` times target column `theirs[i]`, up to units. Inputs come first."""
+
+    ours: np.ndarray
+    theirs: np.ndarray
+    signs: np.ndarray
+    merit: float
+
+
+class Pairer:
+    """A *choice* is a target column, or that plus their number for its negative, or twice their number for none."""
+
+    def __init__(self, source: Sample, target: Sample) -> None:
+        self._source, self._target, self._columns = source, target, len(target.mean)
+        self._ours, self._theirs = signature(source), signature(target, (1, -1))
+        self._strength = (self._ours.pairs**2).sum(2)
+        possible = np.equal.outer(source.is_input, target.is_input) & np.outer(source.varies, target.varies)
+        possible = np.hstack([possible, possible & (target.is_input | (not target.discrete))])
+        merits = agreement(self._ours.own, self._theirs.own) + _familiarity(source, target)
+        self._merits = np.where(possible, merits, -np.inf)
+
+    def search(self, taken: np.ndarray) -> list[Pairing]:
+        """The best pairings that leave those target columns alone, in falling merit."""
+        columns, none, order = self._columns, 2 * self._columns, self._order()
+        width = int(np.clip(WORK // (len(order) * columns), 1, WIDTH))
+        beam, merits = np.zeros((1, 0), int), np.zeros(1)
+        for placed, column in enumerate(order):
+            gains = np.tile(self._merits[column], (len(beam), 1))
+            for place in np.argsort(-self._strength[column, order[:placed]], kind="stable")[:NEIGHBOURS]:
+                choices, rows = np.unique(beam[:, place], return_inverse=True)
+                table = agreement(self._ours.pairs[order[place], column], self._theirs.pairs[choices % none])
+                gains += (table * (choices < none)[:, None])[rows]
+            used = np.zeros((len(beam), columns + 1), bool)
+            used[:, taken] = True
+            np.put_along_axis(used, np.where(beam < none, beam % columns, columns), True, axis=1)
+            gains[np.tile(used[:, :columns], 2)] = -np.inf
+            totals = (merits[:, None] + np.pad(gains, ((0, 0), (0, 1)))).ravel()
+            best = np.argsort(-totals, kind="stable")[: min(width, np.isfinite(totals).sum())]
+            beam, merits = np.column_stack([beam[best // (none + 1)], best % (none + 1)]), totals[best]
+        found = []
+        for choices, merit in zip(beam[:, np.argsort(order)], merits, strict=True):
+            ours = np.flatnonzero(choices < none)
+            found.append(Pairing(ours, choices[ours] % columns, np.where(choices[ours] < columns, 1, -1), merit))
+        return found
+
+    def likeness(self, pairing: Pairing) -> float:
+        """1 if the paired inputs relate to each other and to the actions alike in both tasks, and below 0 if not."""
+        ours, theirs = self._relations(pairing, pairing.ours, pairing.theirs + self._columns * (pairing.signs < 0))
+        return float(agreement(ours.ravel(), theirs.ravel()) / max((ours**2).sum(), (theirs**2).sum(), 1e-9))
+
+    def stand_ins(self, pairing: Pairing) -> dict[int, int]:
+        """For each discrete target action, the source's that does the same to the paired inputs, if there is one."""
+        ours, theirs = (np.flatnonzero(~sample.is_input) for sample in (self._source, self._target))
+        our_effects, their_effects = (part[..., EFFECTS] for part in self._relations(pairing, ours, theirs))
+        our_effects, their_effects = our_effects.reshape(len(ours), -1), their_effects.reshape(len(theirs), -1)
+        distances = np.stack([np.linalg.norm(their_effects - effect, axis=1) for effect in our_effects], axis=1)
+        near = distances.min(1) < 0.6 * np.linalg.norm(our_effects, axis=1).max()
+        return dict(zip(theirs[near].tolist(), ours[distances.argmin(1)[near]].tolist(), strict=True))
+
+    def _relations(self, pairing: Pairing, ours: np.ndarray, choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The statistics between those columns and the paired inputs, in each task."""
+        inputs = pairing.ours < self._source.inputs
+        paired = (pairing.theirs + self._columns * (pairing.signs < 0))[inputs]
+        return self._ours.pairs[np.ix_(ours, pairing.ours[inputs])], self._theirs.pairs[np.ix_(choices, paired)]
+
+    def _order(self) -> np.ndarray:
+        """The source's columns, each next one the most related to those before it."""
+        order, pull = [], 1e-3 * self._strength.sum(1)
+        for _ in range(len(pull)):
+            order.append(int(pull.argmax()))
+            pull += self._strength[order[-1]]
+            pull[order[-1]] = -np.inf
+        return np.array(order)
+
+
+def _familiarity(source: Sample, target: Sample) -> np.ndarray:
+    """The merit of each choice that the dynamics do not show: most tasks keep their units, signs and order."""
+
+    def near(ours: np.ndarray, theirs: np.ndarray, tolerance: np.ndarray | float) -> np.ndarray:
+        return np.nan_to_num(np.exp(-0.5 * ((ours[:, None] - theirs) / tolerance) ** 2))
+
+    mean, spread = np.append(target.mean, -target.mean), np.tile(target.spread, 2)
+    low, high = np.append(target.low, -target.high), np.append(target.high, -target.low)
+    span = (source.high - source.low)[:, None]
+    units = near(np.log(source.spread), np.log(spread), 0.5) * near(source.mean, mean, source.spread[:, None])
+    bounds = near(source.low, low, 0.02 * span) + near(source.high, high, 0.02 * span)
+    place = near((source.mean - source.low) / span[:, 0], (mean - low) / (high - low), 0.1)
+    merits = np.where(source.is_input[:, None], 0.3 * (units + bounds + place) - 0.5, 1.0)
+    places = [np.arange(len(s.mean)) - s.inputs * ~s.is_input for s in (source, target)]
+    merits[:, : len(target.mean)] += 0.02 + 0.01 * np.equal.outer(*places)
+    return merits

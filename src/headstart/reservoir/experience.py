@@ -11,6 +11,7 @@ from headstart.streams import stream
 from headstart.tasks.task import Task
 
 STEPS, EPISODES, HORIZON = 1000, 30, 200  # a survey ends at whichever of the first two comes first
+LEAST_SPREAD = 0.08  # of an input, as a share of half its declared range
 STORED_NUMBERS = 250_000
 
 
@@ -49,10 +50,10 @@ def survey(task: Task, seed: int, budget: int) -> Trial:
 def observed_scaler(task: Task, experience: Experience) -> Scaler:
     """Each input has mean 0 and spread 1 in the experience.
 
-    Random play explores little, so a spread counts as at least a twentieth of the declared range.
+    Random play explores little, so an input with a declared range has a least spread.
     """
     inputs = experience.inputs.astype(float)
     unknown = Scaler(np.zeros(inputs.shape[1]), np.full(inputs.shape[1], np.inf))
-    centre, spread = inputs.mean(0), np.maximum(inputs.std(0), 0.1 / Scaler.declared(task, unknown).gain)
+    centre, spread = inputs.mean(0), np.maximum(inputs.std(0), LEAST_SPREAD / Scaler.declared(task, unknown).gain)
     flat = spread <= 1e-6 * np.abs(centre) + 1e-30
     return Scaler(centre, 1 / np.where(flat, np.maximum(np.abs(centre), 1), spread))

@@ -172,7 +172,13 @@ class ReservoirProblem:
             tester = Tester(arena, task, seed, self._steps, self._tests)
             steps = learn(search, arena, tester, self._steps, resources.progress)
         notes, found = search.report()
-        entry = {"task": task.name, "learner": fixed["learner"]["name"], "steps": steps, "seed": seed} | origin
+        entry = {
+            "task": task.name,
+            "learner": fixed["learner"]["name"],
+            "steps": steps,
+            "seed": seed,
+            "masked": task.masked,
+        } | origin
         policy = ReservoirPolicy(task.interface, search.best, search.experience, (*lineage, entry))
         return Run(policy, policy, steps, tester.steps, tester.curve(), (*task.notes, *notes), details | found)
 

@@ -1,0 +1,37 @@
+"""The policy that the default learner would hand over, and the duels by which a search's proposals replace it."""
+
+import numpy as np
+
+from headstart.reservoir.cma.stage import Stage
+from headstart.reservoir.network import Network
+from headstart.reservoir.trial import Outcome, Trial, episode_keys
+
+GAP = 0.12  # a duel comes whenever the run's steps have grown by this share
+COST = 0.1  # as a share of the steps since the last duel
+LEAST_EPISODES = 2  # while even these cost more than that, duels come less often
+
+
+class Champion:
+    """In a duel, it and a stage's proposals play the same fresh episodes, and the best mean return wins."""
+
+    def __init__(self, network: Network, random: np.random.Generator) -> None:
+        self.network, self._random = network, random
+        self.author: Stage | None = None
+        self.due = 0.0  # the run's steps at the next duel
+        self._last = 0
+        self._length = float("inf")  # of an episode in the last duel
+
+    def ask(self, stage: Stage, spent: int) -> Trial:
+        self._proposals = stage.proposals()
+        networks = [self.network, *self._proposals]
+        episodes = max(LEAST_EPISODES, int(COST * (spent - self._last) / self._length / len(networks)))
+        return Trial.of(networks, episode_keys(self._random, episodes), floor=2 * stage.floor)
+
+    def tell(self, outcome: Outcome, stage: Stage, spent: int) -> None:
+        """It keeps its place on a tie, unless the stage that proposed it has gone on since."""
+        held, *scores = stage.uncut(outcome, 2 * stage.floor).mean(axis=1).tolist()
+        if max(scores) > held or (max(scores) == held and self.author is stage):
+            self.network, self.author = self._proposals[scores.index(max(scores))], stage
+        dear = outcome.returns.shape[1] == LEAST_EPISODES
+        self.due = spent + max(GAP * spent, dear * outcome.steps / (2 * COST))
+        self._last, self._length = spent, outcome.lengths.mean()

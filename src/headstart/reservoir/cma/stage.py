@@ -1,0 +1,99 @@
+"""One run of CMA-ES in a fixed space, on noisy returns."""
+
+import math
+
+import numpy as np
+
+from headstart.reservoir.cma.space import Space
+from headstart.reservoir.cma.strategy import strategy
+from headstart.reservoir.network import Network
+from headstart.reservoir.trial import Outcome, Trial, episode_keys
+
+AGREEMENT = 0.3  # the rank correlation wanted between two halves of a generation's episodes
+PACE = 0.25  # how fast the number of episodes follows it
+MOST_EPISODES = 1000
+HOPELESS = 1.3  # an episode is cut at this many times the worst cost among the best networks
+PATIENCE, PATIENCE_A_WEIGHT = 20, 0.4  # generations before a stall can be declared
+FLAT = 3  # generations in which nothing tells the networks apart
+PROGRESS = 0.85  # standard errors
+
+
+class Stage:
+    """Every network of a generation plays the same episodes, and more of them as noise begins to decide the ranks."""
+
+    def __init__(
+        self, space: Space, population: int, episodes: float, max_steps: int, costly: bool, random: np.random.Generator
+    ) -> None:
+        """`costly` says that no reward so far was positive, so that a total can only fall."""
+        self.space, self.episodes, self.costly = space, max(episodes, 1), costly
+        self._max_steps, self._random = max_steps, random
+        self._strategy = strategy(space.size, population, random)
+        self._top = self._average = np.zeros(space.size)
+        self._medians: list[float] = []
+        self._flat = 0
+        self.floor = -math.inf
+
+    @property
+    def generations(self) -> int:
+        return len(self._medians)
+
+    def proposals(self) -> list[Network]:
+        """The distribution's mean, and its recent average or, at first, the last generation's best network."""
+        points = self._strategy.mean, self._average if self.generations > 10 else self._top
+        return [self.space.network(point) for point in points]
+
+    def ask(self) -> Trial:
+        self._points = self._strategy.ask()
+        weights, origin = self.space.weights(np.array(self._points)), self.space.origin
+        episodes = int(self.episodes)
+        if episodes == 1 and self.generations > 2:  # it takes two episodes to see the noise
+            episodes += self._random.random() < max(self.episodes - 1, 0.15)
+        keys = np.broadcast_to(episode_keys(self._random, episodes), (len(weights), episodes))
+        return Trial(weights, np.full(len(weights), origin.units), origin.scaler, keys, floor=self.floor)
+
+    def tell(self, outcome: Outcome) -> None:
+        returns = self.uncut(outcome, self.floor)
+        fitness = returns.mean(axis=1)
+        order = np.argsort(-fitness, kind="stable")
+        self._top = self._points[order[0]]
+        self._medians.append(fitness[order[len(order) // 2]])
+        self._flat = 0 if np.ptp(fitness) else self._flat + 1
+        if not self._flat:
+            self._strategy.tell(self._points, (-fitness).tolist())
+        self._average = self._average + (self._strategy.mean - self._average) / min(1 + 0.15 * self.generations, 50)
+        if returns.shape[1] > 1:
+            shortfall = AGREEMENT - _agreement(*(half.mean(axis=1) for half in np.array_split(returns, 2, axis=1)))
+            self.episodes = min(max(self.episodes * math.exp(PACE * shortfall), 1), MOST_EPISODES)
+        self.costly &= bool(returns.max() <= 0)
+        worst = max(returns[order[: max(2, len(order) // 4)]].min(), self.floor)
+        floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
+        self.floor = floor if math.isinf(self.floor) else min(floor, 0.8 * self.floor + 0.2 * floor)
+
+    def uncut(self, outcome: Outcome, floor: float) -> np.ndarray:
+        """The returns, as if each episode that was cut had gone on at the same rate until the time limit."""
+        return np.where(outcome.returns < floor, outcome.returns * self._max_steps / outcome.lengths, outcome.returns)
+
+    @property
+    def flat(self) -> bool:
+        return self._flat >= FLAT
+
+    @property
+    def stalled(self) -> bool:
+        """Does the last third of the generations rank no higher than the third before?"""
+        if self.generations < PATIENCE + PATIENCE_A_WEIGHT * self.space.size:
+            return False
+        third = self.generations // 3
+        earlier, later = _ranks(np.array(self._medians[-2 * third :])).reshape(2, third)
+        return bool(later.mean() - earlier.mean() <= PROGRESS * math.sqrt((earlier.var() + later.var()) / third))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Centred on 0. Ties share their mean rank."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") - len(values)) / 2
+
+
+def _agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's correlation, or 0 if either ranking is all ties."""
+    first, second = _ranks(first), _ranks(second)
+    return float(first @ second) / (math.sqrt((first @ first) * (second @ second)) or 1)

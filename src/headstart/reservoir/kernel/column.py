@@ -138,4 +138,5 @@ def _as_floats(_: Any, numbers: Any) -> Any:
 def _index_mixed(numbers: Any, index: Any) -> Any:
     """Numba indexes a tuple by a variable only if all its parts have one type, which `(-0.5, 0, 0.5)`'s do not."""
     mixed = isinstance(numbers, types.Tuple) and all(isinstance(part, types.Integer | types.Float) for part in numbers)
+    mixed = mixed and any(isinstance(part, types.Float) for part in numbers)  # whole numbers must stay whole
     return (lambda numbers, index: _as_floats(numbers)[index]) if mixed and type(index) is types.Integer else None

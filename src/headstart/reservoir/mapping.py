@@ -18,7 +18,7 @@ class Link:
 
     For an input, source = scale * target + offset, and several links to one source input add up. With `change`, the
     link carries the target input's change since the last step: a position then feeds a velocity.
-    For a continuous action, target = scale * source + offset. For a discrete one, only the names count.
+    For a continuous action, target = scale * source + offset. For a discrete one, the offset adds to its value.
     """
 
     target: str

@@ -91,7 +91,9 @@ def _readout(network: Network, source: Interface, target: Interface, copy: Copy)
     for link in copy.actions:
         j, k = sources[link.source], targets[link.target]
         rows[k] = network.w_out[j]
-        if not target.groups:
+        if target.groups:
+            rows[k, 0] += link.offset
+        else:
             (centre, half), (new_centre, new_half) = action_ranges(source)[j, :2], action_ranges(target)[k, :2]
             rows[k] *= link.scale * half / new_half
             rows[k, 0] += (link.scale * centre + link.offset - new_centre) / new_half

@@ -4,12 +4,13 @@ A `task` is a built-in name, a Gymnasium id, `module:Id`, `path.py:Name`, a map 
 environment, or a class or function that returns one. `**options` belong to the task's family:
 
 - environments: `env`, `learner`, `steps`, `units`, `test_episodes`, `mapping`, `input`, `action`;
-- maps: `start`, `goal`, `scenario`, `row`, `cell_size`, `learner`, `episodes`, `epsilon`, `atoms`.
+- maps: `start`, `goal`, `scenario`, `row`, `cell_size`, `learner`, `episodes`, `epsilon`, `atoms`, `add_to`.
 
 `workers` defaults to every core and changes no result. `progress` is called with (done, total).
 """
 
 import importlib
+import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -67,11 +68,22 @@ def transfer(
     return _kept(problem.transfer(source, method, seed, resources), output)
 
 
-def plan(source: Any, task: Any, *, method: str = "auto", seed: int = 0, **options: Any) -> dict[str, Any]:
-    """What `transfer` would copy where, as JSON values. The key "text" has it for people."""
+def plan(
+    source: Any, task: Any, *, method: str = "auto", seed: int = 0, save_mapping: PathLike | None = None, **options: Any
+) -> dict[str, Any]:
+    """What `transfer` would copy where, as JSON values. The key "text" has it for people.
+
+    `save_mapping` is a file for the mapping, to edit and pass back as `mapping`.
+    """
+    _check_output(save_mapping, ".json")
     source, problem = families.saved(source, "source"), families.problem(task, **options)
     problem.check(source, method)
-    return problem.plan(source, method, _seed(seed))
+    planned = problem.plan(source, method, _seed(seed))
+    if save_mapping is not None:
+        if not planned.get("mapping"):
+            raise HeadstartError("this transfer uses no mapping, so there is none to save")
+        storage.write(save_mapping, json.dumps(planned["mapping"], indent=2).encode())
+    return planned
 
 
 def evaluate(
@@ -88,7 +100,7 @@ def evaluate(
     episodes, resources = whole("episodes", episodes, most=10**7), _resources(workers, progress)
     policy = policy.policy if isinstance(policy, Run) else families.saved(policy, "policy")
     if not hasattr(policy, "act"):
-        raise HeadstartError("a dictionary cannot act; evaluate a run's policy, which `transfer --save-policy` keeps")
+        raise HeadstartError("a dictionary cannot act; transfer it to a map, and evaluate the policy that gives")
     return families.problem(families.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
 
 

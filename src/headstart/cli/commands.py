@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import typer
 
 import headstart as hs
-from headstart import storage
 from headstart.cli import options as shared
 from headstart.cli import printing, terminal
 from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, output
@@ -90,7 +89,7 @@ def compare(
     return _study(found)
 
 
-@command(*RUNNING, *LEARNING, *FINDING, output=SAVE_TO)
+@command(*RUNNING, *LEARNING, "atoms", "add_to", *FINDING, output=SAVE_TO)
 def train(
     tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{TASK_HELP} Maps may be several.")],
     **options: Any,
@@ -106,24 +105,17 @@ def transfer(
     task: Task,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be copied where.")] = False,
     save_mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="With --dry-run: save it as JSON.")] = None,
-    save_policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Maps: save the policy too.")] = None,
     **options: Any,
 ) -> Result:
     """Learn a task with the help of a saved source."""
     if save_mapping and not dry_run:
         raise hs.HeadstartError("--save-mapping goes with --dry-run; add that")
-    for path in filter(None, (save_mapping, save_policy)):
-        storage.check_writable(path)
     if dry_run:
-        plan = hs.plan(source, task, **{k: v for k, v in options.items() if k not in ("output", "workers")})
-        if save_mapping:
-            _save_mapping(plan, save_mapping)
-        return plan, plan["text"]
+        planning = {name: value for name, value in options.items() if name not in ("output", "workers")}
+        plan = hs.plan(source, task, save_mapping=save_mapping, **planning)
+        return plan, printing.lines(plan["text"], _saved(save_mapping))
     with terminal.progress("Transferring") as progress:
-        run = hs.transfer(source, task, progress=progress, **options)
-    if save_policy:
-        run.policy.save(save_policy)
-    return _run(run, options.get("output"), save_policy)
+        return _run(hs.transfer(source, task, progress=progress, **options), options.get("output"))
 
 
 @command(*RUNNING, *FINDING, episodes=shared.option(int, "N", "How many to play. Default: 100."))
@@ -194,23 +186,17 @@ def reproduce(
     return result.summary(), result.text()
 
 
-def _run(run: hs.Run, *files: Path | None) -> Result:
+def _run(run: hs.Run, file: Path | None) -> Result:
     data = {"steps": int(run.steps), "test_steps": int(run.test_steps), "score": run.score, "notes": list(run.notes)}
     tested = f" ({short(run.test_steps)} more for testing)" if run.test_steps else ""
     headline = f"Score {run.score:.6g} after {short(run.steps)} steps{tested}."
-    kept = [_saved(file) for file in files if file] or ["Nothing was saved; -o FILE keeps what is learned."]
-    return data, printing.lines(headline, *kept, notes=run.notes)
+    kept = _saved(file) or "Nothing was saved; -o FILE keeps what is learned."
+    return data, printing.lines(headline, kept, notes=run.notes)
 
 
 def _study(found: Any, page: Path | None = None) -> Result:
     page = page or (found.study.folder and found.study.folder / "report.html")
     return found.summary(), printing.lines(found.text(), f"Report: {page}" if page else None)
-
-
-def _save_mapping(plan: dict[str, Any], path: Path) -> None:
-    if not plan.get("mapping"):
-        raise hs.HeadstartError("this transfer uses no mapping; leave out --save-mapping")
-    storage.write(path, json.dumps(plan["mapping"], indent=2).encode())
 
 
 def _saved(path: Path | None) -> str | None:

@@ -90,6 +90,7 @@ OPTIONS = {
     "source_episodes": option(int, "N", "Maps: episodes on each source map."),
     "epsilon": option(float, "P", "Maps: the chance of a random move."),
     "atoms": option(int, "N", "Maps: the most patches that a dictionary keeps."),
+    "add_to": option(Path, "FILE", "Maps: a dictionary to add these maps to."),
     "start": option(str, "ROW,COLUMN", "Maps: the start, counted from 0 at the top left."),
     "goal": option(str, "ROW,COLUMN", "Maps: the goal."),
     "scenario": option(Path, "FILE", "Maps: a MovingAI .scen file that gives the start and goal."),
@@ -98,7 +99,7 @@ OPTIONS = {
 }
 RUNNING = ("seed", "workers")
 FINDING = ("env", "start", "goal", "scenario", "row", "cell_size")
-LEARNING = ("learner", "steps", "units", "test_episodes", "episodes", "epsilon", "atoms")
+LEARNING = ("learner", "steps", "units", "test_episodes", "episodes", "epsilon")
 MAPPING = ("mapping", "input", "action")
 
 _REPEATED: dict[str, Callable[[str, list[str]], Any]] = {

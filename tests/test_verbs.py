@@ -1,0 +1,59 @@
+"""What only Python offers. The command's tests cover the rest of each verb."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+import headstart as hs
+from headstart import families, storage
+
+
+def cart_pole():
+    return gymnasium.make("CartPole-v1", max_episode_steps=30)
+
+
+@pytest.fixture(scope="module")
+def run():
+    return hs.train(cart_pole, steps=2000, workers=1)
+
+
+@pytest.mark.parametrize("name", hs.__all__)
+def test_every_export_exists(name):
+    assert getattr(hs, name).__name__ == name
+
+
+def test_a_source_is_a_run_a_policy_or_a_file(run, tmp_path):
+    run.policy.save(tmp_path / "no-suffix")
+    sources = run, run.policy, tmp_path / "no-suffix"
+    first, *others = (hs.evaluate(source, cart_pole, episodes=5, workers=1) for source in sources)
+    assert first.shape == (5,) and all(np.array_equal(first, other) for other in others)
+
+
+def test_a_maze_is_a_map_and_its_environment_is_not():
+    maze = hs.Maze(np.zeros((3, 3)), start=(0, 0), goal=(2, 2))
+    assert type(families.problem(maze)).__name__ == type(families.problem([maze, maze])).__name__ == "GridProblem"
+    assert type(families.problem(maze.env())).__name__ == "ReservoirProblem"
+
+
+def test_progress_is_reported():
+    calls = []
+    hs.train(cart_pole, steps=2000, workers=1, progress=lambda done, total: calls.append(done / total))
+    assert calls == sorted(calls) and 0.5 < calls[-1] <= 1
+
+
+def test_imitation_gives_a_source():
+    student = hs.imitate(lambda seen: int(seen[2] + seen[3] > 0), cart_pole, steps=2000, workers=1)
+    assert hs.transfer(student, cart_pole, steps=500, workers=1).score > 29
+
+
+def test_mistakes(run, tmp_path):
+    with pytest.raises(hs.HeadstartError, match="unknown option 'step'; choose from steps"):
+        hs.train(cart_pole, step=5)
+    with pytest.raises(hs.HeadstartError, match="one environment, or one or more maps"):
+        hs.train([])
+    with pytest.raises(hs.HeadstartError, match=r"maze\.env"):
+        hs.imitate(run.policy, hs.Maze(np.zeros((3, 3))))
+    for kind, cause in ("recipe", "unknown kind"), ("reservoir-policy", "damaged"):
+        storage.save(tmp_path / "odd.npz", storage.Stored(kind, {}, {}))
+        with pytest.raises(hs.HeadstartError, match=cause):
+            hs.load(tmp_path / "odd.npz")

@@ -1,13 +1,14 @@
 """A dictionary of patches, each with what its source learned there."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
+from headstart import streams
 from headstart.grid import patches as squares
-from headstart.grid.maze import MAX_COST, MAX_SIDE
+from headstart.grid.maze import MAX_COST, MAX_SIDE, SIGHT
 from headstart.run import Savable
 from headstart.storage import Stored
 
@@ -20,6 +21,8 @@ class Source:
 
     digest: str
     name: str
+    height: int
+    width: int
     slope: float  # the cost of its cheapest routes for each cell of Manhattan distance
     typical: float  # what `prior.typical_slope` makes of its cells
 
@@ -42,13 +45,18 @@ class Dictionary(Savable):
         return f"<Dictionary of {len(self):,} patches from {len(self.sources):,} maps>"
 
     @property
-    def slope(self) -> float:
-        """The median of the sources' slopes."""
-        return float(np.median([source.slope for source in self.sources]))
+    def inner(self) -> np.ndarray:
+        """Which atoms' patches lie wholly inside their maps. The paper's method uses only those."""
+        shapes = np.array([(source.height, source.width) for source in self.sources])[self.origins[:, 0]]
+        return ((self.origins[:, 1:] >= SIGHT) & (self.origins[:, 1:] < shapes - SIGHT)).all(axis=1)
 
-    def of_sources(self, field: str) -> np.ndarray:
-        """For each atom, that field of its source."""
-        return np.array([getattr(source, field) for source in self.sources])[self.origins[:, 0]]
+    def slopes(self) -> np.ndarray:
+        """The slope of each atom's source."""
+        return np.array([source.slope for source in self.sources])[self.origins[:, 0]]
+
+    def features(self) -> np.ndarray:
+        """What each atom is compared by."""
+        return squares.features(self.patches, self.slopes()[:, None])
 
     @classmethod
     def join(cls, parts: Sequence["Dictionary"], atoms: int = MAX_ATOMS) -> "Dictionary":
@@ -77,8 +85,23 @@ class Dictionary(Savable):
         return Dictionary(self.sources, self.patches[kept], self.origins[kept], values, advantages, support)
 
     def _bounded(self, atoms: int) -> "Dictionary":
-        kept = np.random.default_rng(0).permutation(len(self))[:atoms]
-        return Dictionary(self.sources, **{name: getattr(self, name)[kept] for name in _SHAPES})
+        """Keep a sample of the atoms, and pool each of the others into the nearest that is kept.
+
+        Pooling averages noise away. It would blur the advantages too, so their linear trend in the patch is taken
+        out before and put back after.
+        """
+        weights = self.support.sum(axis=1, dtype=float)
+        kept = np.sort(np.argsort(streams.stream(0, "bound").exponential(size=len(self)) / (weights + 1e-9))[:atoms])
+        features = self.features()
+        groups = squares.nearest_of(features[kept], features)
+        groups[kept] = np.arange(atoms)
+        terms, trend = np.c_[features, np.ones(len(self))], np.empty_like(self.advantages)
+        for bearing in range(squares.BEARINGS):
+            weighted = terms.T * self.support[:, bearing]
+            gram = weighted @ terms + 1e-2 * np.eye(terms.shape[1])
+            trend[:, bearing] = terms @ np.linalg.solve(gram, weighted @ self.advantages[:, bearing])
+        pooled = replace(self, advantages=self.advantages - trend)._pooled(kept, groups)
+        return replace(pooled, values=self.values[kept], advantages=pooled.advantages + trend[kept])
 
     def stored(self) -> Stored:
         header = {"sources": [asdict(source) for source in self.sources]}
@@ -88,7 +111,7 @@ class Dictionary(Savable):
     def from_stored(cls, stored: Stored) -> "Dictionary":
         """The dictionary that `stored` wrote. Contents that do not fit together raise ValueError."""
         sources = tuple(
-            Source(str(one["digest"]), str(one["name"]), float(one["slope"]), float(one["typical"]))
+            Source(**{field.name: field.type(one[field.name]) for field in fields(Source)})  # type: ignore[operator]
             for one in stored.header["sources"]
         )
         count = len(stored.arrays["patches"])
@@ -113,8 +136,11 @@ class Dictionary(Savable):
         return found
 
     def describe(self) -> dict[str, Any]:
-        names = sorted(source.name for source in self.sources)
-        return {"kind": "patch-dictionary", "atoms": len(self), "slope": round(self.slope, 3), "sources": names}
+        maps = [
+            {"name": source.name, "height": source.height, "width": source.width, "slope": round(source.slope, 3)}
+            for source in sorted(self.sources, key=lambda source: source.name)
+        ]
+        return {"kind": "patch-dictionary", "atoms": len(self), "inner_atoms": int(self.inner.sum()), "sources": maps}
 
 
 _SHAPES: dict[str, tuple[tuple[int, ...], type]] = {

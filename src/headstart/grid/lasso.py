@@ -66,7 +66,7 @@ class Coder:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The weights, their atoms, and where each signal's begin."""
         scaled, price = signals / self.scale, penalty / self.scale / self.scale
-        return _code_all(scaled, self.atoms, self.columns, self.lengths, radius, price, bool(nonnegative))
+        return solve(scaled, self.atoms, self.columns, self.lengths, radius, price, bool(nonnegative))
 
 
 def columns(atoms: np.ndarray) -> np.ndarray:
@@ -97,7 +97,7 @@ def _matrix(what: str, given: ArrayLike) -> np.ndarray:
 
 
 @compiled
-def _code_all(
+def solve(
     signals: np.ndarray,
     atoms: np.ndarray,
     columns: np.ndarray,

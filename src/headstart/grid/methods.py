@@ -1,6 +1,6 @@
 """Transfer methods: what each tells a learner about a map that it has not seen yet.
 
-A method is given the agent's offset from the goal and the patches that the agent has seen, and never the map.
+A method is given patches that the agent has seen and the goal's offset, and never the map.
 """
 
 import functools
@@ -15,11 +15,12 @@ from headstart.grid.maze import MOVES
 
 RADIUS = 10.0  # the paper's total of the activations
 BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
-P = dict(plan=1.1, blind=2.0, blindplan=1.1, steep=2.5, gain=1.0, back=0.0)
+_FAMILIAR = (0.25, 0.35)  # median misfits: patches of a source's own kind lie below the first, others above the second
+_MAPS_DIFFER, _CELLS_DIFFER = 0.06, 0.6  # relative spreads of the typical slope: among maps of a kind, and among cells
 
 
 class Mix(NamedTuple):
-    """The atoms that a patch was written with."""
+    """The atoms that a patch is written with."""
 
     atoms: np.ndarray
     turns: np.ndarray  # for each, the symmetry that lays it over the patch
@@ -27,96 +28,152 @@ class Mix(NamedTuple):
 
 
 class Scratch:
-    """No source. Q-learning starts from zeros; planning takes the prior's slope from the cells that it has seen."""
+    """No source. Q-learning starts from zeros, and planning takes the prior's slope from the cells it has seen."""
 
-    def __init__(self, dictionary: Dictionary | None) -> None:
-        pass
+    takes = "Nothing is taken from the source."
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
-        """For Q-learning: the action values of a cell with this patch, and with the goal so far down and right."""
+        """For Q-learning: the action values of a cell with this patch, and the goal so far down and right."""
         return np.zeros(len(MOVES))
 
-    def slope(self, seen: np.ndarray, typical: float) -> float:
-        """For planning: the prior's slope, from a sample of the patches seen and the typical slope of all their cells."""
-        return 1 + P["plan"] * (typical - 1) + 0.0
+    def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
+        """For planning: the prior's slope, from a sample of the patches seen and the costs of all cells seen."""
+        return prior.typical_slope(seen)
 
     def mix(self, patch: np.ndarray, down: int, right: int) -> Mix | None:
-        """Where those values come from, if from atoms."""
+        """The atoms behind what it says of that cell, if it uses any."""
         return None
 
 
-class Blind(Scratch):
-    """The sources' slope times the distance to the goal, steepened. It ignores patches."""
+class _Sourced(Scratch):
+    """A method with a dictionary. The patch at the start tells which sources have costs on this map's scale."""
 
-    def __init__(self, dictionary: Dictionary) -> None:
-        self._slope = dictionary.slope
+    def __init__(self, dictionary: Dictionary, first_patch: np.ndarray) -> None:
+        typical = prior.typical_slope(first_patch[np.isfinite(first_patch)])
+        alike = [source.slope for source in dictionary.sources if 1 / 4 <= source.typical / typical <= 4]
+        self._dictionary, self._slope = dictionary, float(np.median(alike or typical))
+
+
+class Blind(_Sourced):
+    """The sources' slope times the distance to the goal. It ignores patches."""
+
+    takes = "Only the sources' slope is taken: the cost of a route for each cell of distance to the goal."
+    steepness = 2.0  # under Q-learning; planning does best with the slope as it is
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
         distances = [1 + abs(down - move[0]) + abs(right - move[1]) for move in MOVES]
-        return -P["blind"] * self._slope * np.array(distances)
+        return -self.steepness * self._slope * np.array(distances)
 
-    def slope(self, seen: np.ndarray, typical: float) -> float:
-        return P["blindplan"] * self._slope
+    def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
+        return self._slope
 
 
-class Auto(Scratch):
-    """The distance prior, plus advantages for the goal's bearing coded over near atoms, turned every way."""
+class Auto(_Sourced):
+    """The distance prior, with what the sources add to it where their patches are like those seen."""
 
-    near = patches.NEAR
-
-    def __init__(self, dictionary: Dictionary) -> None:
-        self._dictionary, self._slope = dictionary, dictionary.slope
-        self._facing = functools.cache(self._atoms_facing)
+    takes = (
+        "Each patch is written as a mix of the nearest atoms, turned every way. Under q the mix gives a cell's "
+        "advantages over the distance prior; under planning it gives the prior's slope, where the terrain is familiar."
+    )
+    steepness = 3.0  # under Q-learning, so that coding noise seldom outweighs a move toward the goal
+    near = 24  # atoms that a code may use
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
-        blocked = np.isinf(patch[patches.NEIGHBOURS])
-        values = prior.expected_values(np.array(down), np.array(right), blocked, P["steep"] * self._slope)
-        turn, facing = _CANONICAL[patches.bearing(down, right)]
-        near, _, advantages = self._facing(facing)
-        used, weights = near.code(patches.features(patch[patches.TURNED_CELLS[turn]], self._slope))
-        values[patches.TURNED_ACTIONS[turn]] += P["gain"] * self._slope * (weights @ advantages[used])
+        turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
+        blocked = (patch[patches.NEIGHBOURS] == np.inf).tolist()
+        steep = self.steepness * self._slope
+        values = np.array([prior.expected_value(down, right, *way, steep) for way in zip(MOVES, blocked, strict=True)])
+        values[patches.TURNED_ACTIONS[turn]] += self._slope * (weights @ turned.advantages[used])
         return values
 
-    def _atoms_facing(self, bearing: int) -> tuple[patches.Near, np.ndarray, np.ndarray]:
-        """Every atom in every turn that has advantages for a goal on that bearing."""
-        known = self._dictionary
-        atoms, turns = np.nonzero(known.support[:, patches.TURNED_BEARINGS[:, bearing]])
-        features = patches.features(known.patches, known.of_sources("slope")[:, None])
-        turned = features[atoms[:, None], patches.TURNED_CELLS[turns]]
-        advantages = known.advantages[atoms, patches.TURNED_BEARINGS[turns, bearing]]
-        advantages = np.take_along_axis(advantages, patches.TURNED_ACTIONS[turns], axis=1)
-        return patches.Near(turned, self.near), np.c_[atoms, turns], advantages
+    def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
+        """The slope of the sources that the patches point to, as far as those explain what was seen."""
+        typical = prior.typical_slope(seen)
+        slopes, typicals = np.array([(source.slope, source.typical) for source in self._dictionary.sources]).T
+        errors = np.abs(np.log(typicals / typical)) / np.hypot(_MAPS_DIFFER, _CELLS_DIFFER / np.sqrt(len(seen)))
+        pulls = np.clip(3 - errors, 0, 1) * (slopes - typical)
+        pull, misfits = 0.0, []
+        for patch in sample:
+            _, turned, (used, weights, misfit) = self._code(patch, patches.DOWN_RIGHT)
+            pull += weights @ pulls[self._dictionary.origins[turned.atoms[used], 0]] / len(sample)
+            misfits.append(misfit)
+        return typical + pull * float(np.interp(np.median(misfits), _FAMILIAR, (1, 0)))
+
+    def mix(self, patch: np.ndarray, down: int, right: int) -> Mix:
+        turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
+        return Mix(turned.atoms[used], patches.UNDONE[turned.turns[used], turn], weights)
+
+    def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, "_Turned", patches.Code]:
+        turn, facing = patches.FACING[bearing]
+        turned = _turned(self._dictionary, facing)
+        return turn, turned, turned.code(patch[patches.TURNED_CELLS[turn]].tobytes(), self._slope, self.near)
 
 
 class Nearest(Auto):
     """As `Auto`, with the one closest patch in place of a code."""
 
+    takes = "As auto, but each patch takes from the one closest atom."
     near = 1
 
 
-class Sparse(Scratch):
+class Sparse(_Sourced):
     """Saito and Kobayashi's method: a Lasso code over the sources' inner patches mixes their action values."""
 
-    def __init__(self, dictionary: Dictionary) -> None:
-        self._dictionary = dictionary
-        self._atoms = np.flatnonzero(np.isfinite(dictionary.patches).all(axis=1))
-        atoms = dictionary.patches[self._atoms].astype(float)
+    takes = (
+        "Each patch gets a Lasso code over the sources' inner patches. Under q the code mixes their action values, "
+        "as in the paper; under planning it mixes their slopes."
+    )
+
+    def __init__(self, dictionary: Dictionary, first_patch: np.ndarray) -> None:
+        super().__init__(dictionary, first_patch)
+        self.atoms = np.flatnonzero(dictionary.inner)
+        atoms = _as_in_paper(dictionary.patches[self.atoms])
         self._coder = Coder(atoms / np.maximum(np.linalg.norm(atoms, axis=1, keepdims=True), 1e-300))
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
         mix = self.mix(patch, down, right)
         return mix.weights @ self._dictionary.values[mix.atoms]
 
-    def mix(self, patch: np.ndarray, down: int, right: int) -> Mix:
-        weights, used, _ = self._coder.codes(np.where(np.isinf(patch), BEYOND, patch)[None], RADIUS, 0.0, True)
-        return Mix(self._atoms[used], np.zeros_like(used), weights)
+    def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
+        atoms, _, weights = map(np.concatenate, zip(*(self.mix(patch, 0, 0) for patch in sample), strict=True))
+        slopes = self._dictionary.slopes()[atoms]
+        return float(np.average(slopes, weights=weights)) if len(atoms) else super().slope(sample, seen)
+
+    def mix(self, patch: np.ndarray, down: int, right: int, radius: float = RADIUS) -> Mix:
+        weights, used, _ = self._coder.codes(_as_in_paper(patch)[None], radius, 0.0, True)
+        return Mix(self.atoms[used], np.zeros_like(used), weights)
 
 
-# For each bearing, a turn that brings it to down or to down and right, and which of the two.
-_CANONICAL = {
-    int(bearings[facing]): (turn, facing)
-    for turn, bearings in reversed(list(enumerate(patches.TURNED_BEARINGS)))
-    for facing in (patches.DOWN, patches.DOWN_RIGHT)
-}
+SOURCED: dict[str, type[_Sourced]] = {"auto": Auto, "sparse": Sparse, "blind": Blind, "nearest": Nearest}
+METHODS = (*SOURCED, "scratch", "optimal")
 
-METHODS = {"auto": Auto, "scratch": Scratch, "sparse": Sparse, "blind": Blind, "nearest": Nearest}
+
+def advise(method: str, dictionary: Dictionary | None, first_patch: np.ndarray) -> Scratch:
+    """The method of that name, for an agent that starts with this patch in sight."""
+    return SOURCED[method](dictionary, first_patch) if dictionary and method in SOURCED else Scratch()
+
+
+def _as_in_paper(costs: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(costs), BEYOND, costs.astype(float))
+
+
+class _Turned:
+    """Every atom in every turn in which it has advantages for a goal on one bearing."""
+
+    def __init__(self, dictionary: Dictionary, bearing: int) -> None:
+        bearings = patches.TURNED_BEARINGS[:, bearing]
+        supported = dictionary.support[:, bearings] > 0
+        self.atoms, self.turns = np.nonzero(supported if supported.any() else ~supported)
+        self.advantages = dictionary.advantages[
+            self.atoms[:, None], bearings[self.turns, None], patches.TURNED_ACTIONS[self.turns]
+        ]
+        near = patches.Near(dictionary.features()[self.atoms[:, None], patches.TURNED_CELLS[self.turns]])
+
+        @functools.lru_cache(maxsize=20_000)  # open ground and walls repeat a few patches
+        def code(patch: bytes, slope: float, count: int) -> patches.Code:
+            return near.code(patches.features(np.frombuffer(patch), slope), count)
+
+        self.code = code
+
+
+_turned = functools.lru_cache(maxsize=2)(_Turned)  # runs with one dictionary share its two bearings

@@ -11,7 +11,7 @@ from headstart.errors import HeadstartError, between, one_of, whole
 from headstart.grid import agent, sources
 from headstart.grid.dictionary import MAX_ATOMS, Dictionary
 from headstart.grid.maze import Maze
-from headstart.grid.methods import METHODS
+from headstart.grid.methods import METHODS, SOURCED, Scratch
 from headstart.grid.policy import GridPolicy
 from headstart.grid.walk import Walk
 from headstart.problem import Problem, Resources
@@ -66,7 +66,7 @@ class GridProblem:
         }
 
     def check(self, source: Savable | Problem, method: str) -> None:
-        one_of("method for maps", method, [*METHODS, "optimal"])
+        one_of("method for maps", method, METHODS)
         if not isinstance(source, Dictionary | GridPolicy | GridProblem):
             raise HeadstartError(f"{self.name} is a map, so its source must be maps, or what was learned on them")
         if self.earlier:
@@ -98,7 +98,7 @@ class GridProblem:
 
     def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
         maze, episodes = self._target(), self.episodes or EPISODES
-        dictionary = None if method in ("scratch", "optimal") else dictionary_of(source)
+        dictionary = dictionary_of(source) if method in SOURCED else None
         walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "target"))
         actions, _ = agent.learn(
             maze, walk, self.learner, method, dictionary, lambda done: resources.progress(done, episodes)
@@ -108,13 +108,13 @@ class GridProblem:
         if cut := int((walk.steps == walk.cap).sum()):
             notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves, short of the goal.")
         curve = Curve(np.cumsum(walk.steps), walk.returns, "episodes")
-        details = {"transfer": self._text(dictionary, method)}
+        details = {"transfer": _text(dictionary, method)}
         return Run(policy, policy, int(curve.steps[-1]), 0, curve, tuple(notes), details)
 
     def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
         dictionary, (start, goal) = dictionary_of(source), self._target().ends
         facts = {"method": method, "learner": self.learner, "start": list(start), "goal": list(goal)}
-        return facts | {"dictionary": dictionary.describe(), "text": self._text(dictionary, method)}
+        return facts | {"dictionary": dictionary.describe(), "text": _text(dictionary, method)}
 
     def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
         """Neither a maze nor a policy without exploration is random, so every episode gives the same return."""
@@ -142,10 +142,15 @@ class GridProblem:
             if (regions == regions[own] if own else sources.largest_region(maze)).sum() < 2:
                 raise HeadstartError(f"{maze.name} has no two free cells side by side to walk between")
 
-    def _text(self, dictionary: Dictionary | None, method: str) -> str:
-        if dictionary is None or method in ("scratch", "optimal"):
-            return "Nothing is taken from the source."
-        return f"{len(dictionary):,} patches."
+
+def _text(dictionary: Dictionary | None, method: str) -> str:
+    """What a method takes from the dictionary, for people."""
+    if dictionary is None or method not in SOURCED:
+        return Scratch.takes if method == "scratch" else "The agent starts with the target's exact values."
+    maps = len(dictionary.sources)
+    return (
+        f"The dictionary has {len(dictionary):,} patches from {maps:,} map{'s' * (maps > 1)}. {SOURCED[method].takes}"
+    )
 
 
 def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:

@@ -6,7 +6,7 @@ from scipy import ndimage
 from headstart import streams
 from headstart.grid import patches, paths, planning, prior
 from headstart.grid.dictionary import Dictionary, Source
-from headstart.grid.maze import Maze
+from headstart.grid.maze import MOVES, Maze
 from headstart.grid.walk import Walk
 
 GOALS = 32  # sampled in each window
@@ -43,16 +43,15 @@ def explore(maze: Maze, epsilon: float, seed: int) -> tuple[list[tuple[Window, n
     for window in windows(regions == regions[maze.goal], random):
         part = Maze(maze.costs[window])
         region, visited = largest_region(part), np.zeros(part.shape, bool)
-        while region.sum() > 1 and (unseen := region & ~_in_sight(visited)).any():
-            goal = _sample(region, 1, random)[0]
-            unseen[tuple(goal)] = False
-            if unseen.any():
-                starts = _sample(unseen, _EPISODES, random)
-                walk = Walk.begin(part.between(starts[0], goal), len(starts), epsilon, random.integers(2**62), starts)
-                planning.learn(walk, lambda cells: 1.0)
-                visited |= walk.grid(walk.visits) > 0
-                steps += int(walk.steps.sum())
-            visited[tuple(goal)] |= unseen.any()
+        while (unseen := region & ~_in_sight(visited)).any():
+            starts = _sample(unseen, _EPISODES, random)[: region.sum() - 1]
+            others = region.copy()
+            others[tuple(starts.T)] = False
+            ends = part.between(starts[0], _sample(others, 1, random)[0])
+            walk = Walk.begin(ends, len(starts), epsilon, int(random.integers(2**62)), starts)
+            planning.learn(walk, lambda cells: 1.0)
+            visited |= walk.grid(walk.visits) > 0
+            steps += int(walk.steps.sum())
         explored.append((window, visited))
     return explored, steps
 
@@ -70,43 +69,43 @@ def windows(where: np.ndarray, random: np.random.Generator) -> list[Window]:
 def atoms(maze: Maze, explored: list[tuple[Window, np.ndarray]], values: np.ndarray | None, seed: int) -> Dictionary:
     """An atom for each cell whose patch was seen. `values` are Q-learning's; without them, backups give their own."""
     random = streams.stream(seed, "goals", maze.digest())
-    parts, seen_costs = [], []
-    for window, visited in explored:
-        seen = _in_sight(visited)
-        if not seen.any():
-            continue
-        seen_costs.append(maze.costs[window][seen])
-        believed = Maze(np.where(seen, maze.costs[window], np.median(maze.costs[window][visited])))
-        region = largest_region(believed)
-        kept = region & ndimage.binary_erosion(seen | ~region, np.ones((patches.SIDE,) * 2), border_value=1)
-        goals = _sample(region, GOALS, random)
-        to_go = np.array([paths.cost_to_go(believed.costs, (row, column)) for row, column in goals.tolist()])
-        parts.append((window, believed, kept, goals, to_go))
-    costs = np.concatenate([to_go[:, kept].ravel() for _, _, kept, _, to_go in parts])
-    distances = np.concatenate(
-        [np.abs(goals[:, None] - np.argwhere(kept)).sum(axis=2).ravel() for _, _, kept, goals, _ in parts]
-    )
+    solved = [_Solved(maze, window, visited, random) for window, visited in explored]
+    costs = np.concatenate([one.to_go[:, one.kept].ravel() for one in solved])
+    distances = np.concatenate([np.abs(one.offsets).sum(axis=0).ravel() for one in solved])
     slope = max(1.0, float(costs @ distances / max(1, distances @ distances)))
-    source = Source(maze.digest(), maze.name, slope, prior.typical_slope(np.concatenate(seen_costs)))
-    found = []
-    for window, believed, kept, goals, to_go in parts:
-        cells = np.argwhere(kept)
-        squares = patches.around(believed.costs)[kept]
-        exact = np.array([paths.action_values(believed.costs, one)[kept] for one in to_go])
-        down, right = np.moveaxis(goals[:, None] - cells, 2, 0)
-        left_over = (
-            exact - prior.expected_values(down, right, np.isinf(squares[:, patches.NEIGHBOURS]), slope)
-        ) / slope
-        left_over -= left_over.mean(axis=2, keepdims=True)
-        members = (patches.bearing(down, right)[..., None] == np.arange(patches.BEARINGS)) * 1.0
+    typical = prior.typical_slope(np.concatenate([one.seen_costs for one in solved]))
+    source = Source(maze.digest(), maze.name, *maze.shape, slope, typical)
+    return Dictionary.join([one.dictionary(source, values) for one in solved], len(costs))
+
+
+class _Solved:
+    """What was seen of one window, with the cost from each cell to each sampled goal."""
+
+    def __init__(self, maze: Maze, window: Window, visited: np.ndarray, random: np.random.Generator) -> None:
+        seen, costs = _in_sight(visited), maze.costs[window]
+        self.window, self.seen_costs = window, costs[seen]
+        self.costs = np.where(seen, costs, np.median(costs[visited]))
+        regions = Maze(self.costs).regions()
+        region = regions == np.bincount(regions[visited]).argmax()
+        self.kept = region & ndimage.minimum_filter(seen | ~region, patches.SIDE, mode="nearest")
+        goals = _sample(region, GOALS, random)
+        self.to_go = np.array([paths.cost_to_go(self.costs, (row, column)) for row, column in goals.tolist()])
+        self.offsets = np.moveaxis(goals[:, None] - np.argwhere(self.kept), 2, 0)  # (2, goals, cells)
+
+    def dictionary(self, source: Source, values: np.ndarray | None) -> Dictionary:
+        (down, right), squares = self.offsets, patches.around(self.costs)[self.kept]
+        exact = np.array([paths.action_values(self.costs, to_go)[self.kept] for to_go in self.to_go])
+        ways = zip(MOVES, np.isinf(squares[:, patches.NEIGHBOURS]).T, strict=True)
+        left_over = exact - np.stack([prior.expected_value(down, right, *way, source.slope) for way in ways], axis=2)
+        left_over = (left_over - left_over.mean(axis=2, keepdims=True)) / source.slope
+        members = (patches.bearing(down, right)[..., None] == np.arange(patches.BEARINGS)).astype(float)
         support = members.sum(axis=0)
         advantages = members.transpose(1, 2, 0) @ left_over.transpose(1, 0, 2) / np.maximum(support, 1)[..., None]
-        origins = np.c_[np.zeros(len(cells), int), cells + (window[0].start, window[1].start)].astype(np.int32)
-        own = exact[0] if values is None else values[window][kept]
-        single = [array.astype(np.float32) for array in (squares, own, advantages, support)]
-        if len(cells):
-            found.append(Dictionary((source,), single[0], origins, *single[1:]))
-    return Dictionary.join(found, sum(map(len, found)))
+        cells = np.argwhere(self.kept) + [side.start for side in self.window]
+        origins = np.pad(cells, ((0, 0), (1, 0))).astype(np.int32)
+        own = exact[0] if values is None else values[self.window][self.kept]
+        carried = (array.astype(np.float32) for array in (own, advantages, support))
+        return Dictionary((source,), squares.astype(np.float32), origins, *carried)
 
 
 def _in_sight(visited: np.ndarray) -> np.ndarray:

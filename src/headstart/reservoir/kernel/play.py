@@ -92,7 +92,7 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
         status[KEY, lane] = status[DICE, lane] = key
         status[CLOCK, lane] = status[TOTAL, lane] = 0
         for i in range(capacity):
-            board.features[1 + inputs + i, lane] = 0
+            board.features[1 + inputs + i, lane] = board.previous[1 + inputs + i, lane] = 0
         for i in range(size):
             board.state[i, lane] = 0
         reset(column_of(status, lane, at_state, size), dice_of(status[DICE:], lane))

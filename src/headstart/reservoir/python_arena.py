@@ -1,6 +1,7 @@
 """Plays trials of any Gymnasium environment: a copy of it in each lane, and one call to the kernel for each step."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -81,7 +82,7 @@ class PythonArena:
         status, inputs, action = board.status[:, lane], board.inputs[:, lane], board.action[:, lane]
         units, keys = board.features[1 + len(inputs) :, lane], trial.keys.view(np.float32)
         write, read, step, masked = task.interface.write, task.interface.read, env.step, task.masked
-        horizon, floor, chained = trial.horizon, trial.floor, trial.chained
+        horizon, floor, chained = trial.horizon, max(trial.floor, -sys.float_info.max), trial.chained
         allowed, everything, recorded = board.allowed[:, lane], np.ones(len(board.allowed)), iter(outcome.trace)
         for network, episodes in table.jobs:
             board.weights[:, lane], status[UNITS] = trial.weights[network].ravel(), trial.units[network]

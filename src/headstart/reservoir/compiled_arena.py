@@ -16,6 +16,7 @@ from headstart.reservoir.kernel.play import Work, fuse
 from headstart.reservoir.trial import UNLIMITED, Outcome, Trial
 from headstart.tasks.blame import blaming
 from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.user_code import is_users
 
 STEPS_A_THREAD = 20_000  # with less to do, waking a thread costs more than it saves
 
@@ -55,7 +56,7 @@ class CompiledArena:
         with blaming(f"playing {task.name}"):
             try:
                 steps = self._kernel(cells, trial.capacity, allowance, work)
-            except NumbaError as error:
+            except (NumbaError, AttributeError) as error:
                 raise _cannot_compile(task, error) from error
         if not np.isnan(cells[FENCE]).all():
             raise HeadstartError(f"{task.name} wrote past the end of its state or inputs; is state_size too small?")
@@ -81,14 +82,19 @@ def _work(trial: Trial, outcome: Outcome) -> Work:
     )
 
 
-def _cannot_compile(task: CompiledTask, error: NumbaError) -> HeadstartError:
-    """Numba's long report, cut down to its cause and the innermost line that it quotes."""
+def _cannot_compile(task: CompiledTask, error: Exception) -> HeadstartError:
+    """Numba's long report, cut down to its cause and the user's innermost line that it quotes."""
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in report.splitlines()]
     cause = next((line for line in lines if line and not line.startswith("Failed in")), type(error).__name__)
-    place = re.search(r'File "(.+)", line (\d+)', report)
-    where = f" at {Path(place[1]).name}, line {place[2]}" if place else ""
-    return HeadstartError(
-        f"{task.name} cannot compile{where}: {cause[:200].rstrip(':. ')}; a compiled task may use only numbers, "
-        "`math`, and functions that do the same"
-    )
+    places = [(file, line) for file, line in re.findall(r'File "(.+)", line (\d+)', report) if is_users(file)]
+    if places:
+        where = f" at {Path(places[0][0]).name}, line {places[0][1]}"
+        advice = "a compiled task may use only numbers, tuples, constant arrays, `math`, and functions that do the same"
+    else:
+        where, advice = "", "it needs reset(state, random), and step(state, action, random) -> (reward, terminated)"
+        if isinstance(error, AttributeError):  # Numba gives no line for a misspelt name, but Python does
+            env = task.env()
+            env.reset(seed=0)
+            env.step(env.action_space.sample())
+    return HeadstartError(f"{task.name} cannot compile{where}: {cause[:200].rstrip(':. ')}; {advice}")

@@ -12,8 +12,8 @@ from typing import Any
 import cloudpickle
 import numba
 import numpy as np
+from numba.extending import typeof_impl
 
-from headstart.errors import HeadstartError
 from headstart.jit import OPTIONS, inlined
 from headstart.reservoir.kernel import trig
 
@@ -41,7 +41,7 @@ class Freezer:
         """The form of `value` for compiled code that mentions `names`. Floats become float32, as the state is."""
         value = getattr(value, "py_func", value)
         if _is_global_randomness(value):
-            raise HeadstartError("a compiled task must draw its random numbers from its `random` argument")
+            return _GlobalRandomness()
         if isinstance(value, types.ModuleType | types.SimpleNamespace) or dataclasses.is_dataclass(type(value)):
             module = types.ModuleType(getattr(value, "__name__", type(value).__name__))
             members = {name: getattr(value, name) for name in names & set(dir(value))}
@@ -89,6 +89,15 @@ def _narrow(value: Any) -> Any:
         table = np.array(value)
         return table.astype(np.float32) if table.dtype.kind == "f" else table
     return np.float32(value) if isinstance(value, float) else value
+
+
+class _GlobalRandomness:
+    """Fails only where it is used: a task that calls `random.uniform` also mentions the names of `np.random.uniform`."""
+
+
+@typeof_impl.register(_GlobalRandomness)
+def _refuse(value: Any, context: Any) -> None:
+    raise numba.TypingError("random numbers must come from the `random` argument")
 
 
 def _is_global_randomness(value: Any) -> bool:

@@ -106,17 +106,19 @@ class _Course:
             self._kept_up = bool(returns) and self._keeps_up(returns)
             if not self._kept_up:
                 break
-        # Less a standard error, so that a few lucky episodes do not win.
-        score = np.mean(returns) - np.std(self._standard) / math.sqrt(len(returns)) if returns else -math.inf
-        if score > self._best_score or self._best_score == -math.inf:
+        score = float(np.mean(returns)) if returns else -math.inf
+        margin = self._luck(returns) if returns and network.units > self.best.units else 0  # growth must earn its place
+        if self._kept_up or score - margin >= self._best_score:
             self.best, self._best_score = network, score
-        self._kept_up &= self.best is network
 
     def _keeps_up(self, returns: list[float]) -> bool:
         standard, experience = np.mean(self._standard), self._experience
         gain = abs(standard - experience.rewards.sum(dtype=float) / np.sum(experience.clock == 0))
-        luck = np.std(self._standard) * math.sqrt(1 / len(self._standard) + 1 / len(returns))
-        return bool(np.mean(returns) >= standard - max(SLACK * gain, luck))
+        return bool(np.mean(returns) >= standard - max(SLACK * gain, self._luck(returns)))
+
+    def _luck(self, returns: list[float]) -> float:
+        """The standard error of the gap to the teacher, for a student as steady as the teacher."""
+        return float(np.std(self._standard)) * math.sqrt(1 / len(self._standard) + 1 / len(returns))
 
     def _play(self, student: ReservoirPolicy | None, steps: int) -> list[float]:
         """Play whole episodes for at least that many steps, and give the return of each that the budget did not cut."""
@@ -131,7 +133,8 @@ class _Course:
         return returns
 
     def _episode(self, student: ReservoirPolicy | None, horizon: int) -> tuple[float, bool]:
-        task, interface, rows = self._task, self._task.interface, []
+        task, interface = self._task, self._task.interface
+        rows: list[tuple] = []
         observation, info = self._env.reset(seed=int(self._random.integers(1 << 32)))
         total, over = 0.0, False
         if student:
@@ -146,7 +149,7 @@ class _Course:
             action = student and student.act(observation, mask)  # first, in case the teacher changes the observation
             answer = self._teacher.ask(observation, mask, first=not rows)
             rows.append((inputs, answer, allowed, len(rows)))
-            result = self._env.step(action if student else interface.read(answer))
+            result: Any = self._env.step(action if student else interface.read(answer))
             if len(rows) == 1 or not np.isfinite(result[1]):
                 check_step(task.name, interface, result)
             observation, reward, terminated, truncated, info = result

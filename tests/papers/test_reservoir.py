@@ -1,9 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from headstart.papers import reservoir
-from headstart.papers.reservoir_protocol import FULL, TESTBEDS
+from headstart.papers.reservoir_protocol import FULL, TESTBEDS, Protocol
 from headstart.run import Curve
 from headstart.study import Study
 from headstart.study.trial import Trial
@@ -46,3 +48,18 @@ def test_races_count_generations_from_one():
     found = summary()
     assert found["races"][0]["generations"]["mapping"] == 3
     assert found["races_won"] == {"scratch": 0, "reservoir": 0, "mapping": 15, "doubling": 0}
+
+
+def test_a_tiny_reproduction_fills_its_folder_and_is_not_run_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(reservoir, "QUICK", Protocol(runs=2, population=4, generations=2, episodes=1, test_episodes=2))
+    monkeypatch.setattr(reservoir, "TESTBEDS", dict.fromkeys(["MC-M", "SJS"], TESTBEDS["MC-M"]))  # one kernel less
+    first = reservoir.reproduce(quick=True, workers=1, folder=tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text()) == first.summary()
+    assert (tmp_path / "figure-4.png").read_bytes().startswith(b"\x89PNG")
+    assert "far less than the paper ran" in (tmp_path / "report.html").read_text()
+    assert "What was transferred" in (tmp_path / "MC-M/report.html").read_text()
+    assert first.studies["MC-M"].summary()["methods"]["mapping"]["source_steps"] > 0
+
+    monkeypatch.setattr(reservoir.Reproduction, "save", lambda self, folder: None)
+    monkeypatch.setattr("headstart.study.workers.carry_out", lambda *job: pytest.fail("a run was repeated"))
+    assert reservoir.reproduce(quick=True, workers=1, folder=tmp_path).text() == first.text()

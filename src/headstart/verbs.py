@@ -100,7 +100,7 @@ def evaluate(
     episodes, resources = whole("episodes", episodes, most=10**7), _resources(workers, progress)
     policy = policy.policy if isinstance(policy, Run) else families.saved(policy, "policy")
     if not hasattr(policy, "act"):
-        raise HeadstartError("a dictionary cannot act; transfer it to a map, and evaluate the policy that gives")
+        raise HeadstartError("a dictionary cannot act; transfer it to a map first, and evaluate the result")
     return families.problem(families.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
 
 

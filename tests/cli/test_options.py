@@ -39,7 +39,8 @@ def test_keywords_are_literals_or_text():
         "cap=none",
     ]
     assert options.keywords("env", texts) == {
-        "g": 0.001, "slippery": False, "fast": True, "map_name": "8x8", "size": (2, 3), "url": "a=b", "code": "print(1)", "cap": None,
+        "g": 0.001, "slippery": False, "fast": True, "map_name": "8x8", "size": (2, 3),
+        "url": "a=b", "code": "print(1)", "cap": None,
     }  # fmt: skip
 
 

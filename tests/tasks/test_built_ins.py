@@ -135,6 +135,17 @@ def test_double_pole_agrees_with_lagranges_equations(asked, force):
     assert step_from("DoublePole", start, [asked]) == (pytest.approx(expected, abs=2e-5), 1, False)
 
 
+def test_double_pole_stays_inside_its_bounds_under_full_force():
+    env, random = BUILT_IN["DoublePole"].env(), np.random.default_rng(0)
+    for _ in range(300):
+        env.reset()
+        force, fallen = random.choice([-10.0, 10.0]), False
+        while not fallen:
+            force *= random.choice([1, -1], p=[0.7, 0.3])
+            observation, _, fallen, _, _ = env.step([force])
+            assert observation in env.observation_space
+
+
 def test_double_pole_starts_at_four_degrees_and_falls():
     env = BUILT_IN["DoublePoleNoVel"].env()
     assert env.reset(seed=0)[0] == pytest.approx([0, math.radians(4), 0])

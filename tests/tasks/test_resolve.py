@@ -147,6 +147,7 @@ def test_names_are_not_taken_from_beneath_a_wrapper():
         ("MountainCar2D", {"gravity": 2}, "leave out gravity"),
         ("Pendulum-v1", {"gravity": 2}, "unexpected keyword argument 'gravity'"),
         ("CartPole-v1", {"max_episode_steps": 0}, "max_episode_steps must be"),
+        (gymnasium.make_vec("CartPole-v1"), {}, "VectorEnv, which is not a gymnasium.Env"),
         (42, {}, "42 is not a task"),
         (lambda: None, {}, "not a gymnasium.Env"),
     ],

@@ -1,5 +1,6 @@
 """The `headstart` command: parse, call, print."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +16,8 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
     try:
         status = app(arguments or ["--help"], prog_name="headstart", standalone_mode=False, obj=arguments)
     except HeadstartError as error:

@@ -147,10 +147,10 @@ def _loaded(name: str, thing: Any) -> Any:
 def _factory(name: str, thing: Any, keywords: dict[str, Any], limit: int | None) -> Callable[[], Any]:
     if isinstance(thing, EnvSpec):
         return functools.partial(gymnasium.make, thing, limit, disable_env_checker=True, **keywords)
-    if isinstance(thing, CompiledTask | gymnasium.Env):
-        return lambda: thing
     if callable(thing):
         return functools.partial(thing, **keywords)
+    if hasattr(thing, "step"):
+        return lambda: thing
     raise HeadstartError(
         f"{name} is not a task; give a name, a Gymnasium id, path.py:Name, or a function that returns an environment"
     )

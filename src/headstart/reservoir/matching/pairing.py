@@ -9,7 +9,8 @@ from headstart.reservoir.matching.signature import VIEWS, agreement, signature
 
 WIDTH, WORK = 200, 200_000  # the beam narrows so that width * source columns * target columns stays within the work
 NEIGHBOURS = 12  # a column is compared in its relations with this many of those placed before it
-EFFECTS = slice(3, 3 + len(VIEWS))  # the statistics of an (action, input) pair that say what the action does
+EFFECTS = slice(3, 4 + len(VIEWS))  # the statistics of an (action, input) pair that say what the action does
+SAME_EFFECT = 0.6  # the distance between alike actions' effects, at most, as a share of the largest effect
 
 
 class Pairing(NamedTuple):
@@ -62,14 +63,22 @@ class Pairer:
         ours, theirs = self._relations(pairing, pairing.ours, pairing.theirs + self._columns * (pairing.signs < 0))
         return float(agreement(ours.ravel(), theirs.ravel()) / max((ours**2).sum(), (theirs**2).sum(), 1e-9))
 
-    def stand_ins(self, pairing: Pairing) -> dict[int, int]:
-        """For each discrete target action, the source's that does the same to the paired inputs, if there is one."""
-        ours, theirs = (np.flatnonzero(~sample.is_input) for sample in (self._source, self._target))
-        our_effects, their_effects = (part[..., EFFECTS] for part in self._relations(pairing, ours, theirs))
-        our_effects, their_effects = our_effects.reshape(len(ours), -1), their_effects.reshape(len(theirs), -1)
-        distances = np.stack([np.linalg.norm(their_effects - effect, axis=1) for effect in our_effects], axis=1)
-        near = distances.min(1) < 0.6 * np.linalg.norm(our_effects, axis=1).max()
-        return dict(zip(theirs[near].tolist(), ours[distances.argmin(1)[near]].tolist(), strict=True))
+    def completed(self, pairing: Pairing) -> Pairing:
+        """With each discrete action left over paired to the source's that does the same to the paired inputs, if any.
+
+        So the actions of another axis stand for doing nothing.
+        """
+        ours = np.flatnonzero(~self._source.is_input)
+        spare = np.setdiff1d(np.flatnonzero(~self._target.is_input), pairing.theirs)
+        if not self._target.discrete or not len(spare):
+            return pairing
+        known, effects = (part[..., EFFECTS].reshape(len(part), -1) for part in self._relations(pairing, ours, spare))
+        distances = np.stack([np.linalg.norm(effects - effect, axis=1) for effect in known], axis=1)
+        near = distances.min(1) < SAME_EFFECT * np.linalg.norm(known, axis=1).max()
+        added = np.stack([ours[distances.argmin(1)], spare, np.ones_like(spare)])[:, near]
+        table = np.hstack([np.stack(pairing[:3]), added])
+        ours, theirs, signs = table[:, np.lexsort(table[1::-1])]
+        return Pairing(ours, theirs, signs, pairing.merit)
 
     def _relations(self, pairing: Pairing, ours: np.ndarray, choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The statistics between those columns and the paired inputs, in each task."""
@@ -99,7 +108,7 @@ def _familiarity(source: Sample, target: Sample) -> np.ndarray:
     units = near(np.log(source.spread), np.log(spread), 0.5) * near(source.mean, mean, source.spread[:, None])
     bounds = near(source.low, low, 0.02 * span) + near(source.high, high, 0.02 * span)
     place = near((source.mean - source.low) / span[:, 0], (mean - low) / (high - low), 0.1)
-    merits = np.where(source.is_input[:, None], 0.3 * (units + bounds + place) - 0.5, 1.0)
+    merits = np.where(source.is_input[:, None], 0.5 * units + 0.8 * bounds + 0.3 * place - 0.5, 1.0)
     places = [np.arange(len(s.mean)) - s.inputs * ~s.is_input for s in (source, target)]
     merits[:, : len(target.mean)] += 0.02 + 0.01 * np.equal.outer(*places)
     return merits

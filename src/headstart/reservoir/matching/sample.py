@@ -1,6 +1,6 @@
 """A task's experience as one table, whose columns are its inputs and then its actions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from headstart.tasks.interface import Interface
 class Sample:
     """A discrete action's column is 1 where it was taken, and 0 elsewhere."""
 
+    names: tuple[str, ...]  # only to write links with
     values: np.ndarray  # (T, columns)
     low: np.ndarray  # of each column; NaN where it declares no range
     high: np.ndarray
@@ -32,7 +33,8 @@ class Sample:
         low, high = np.where(has_range(low, high), [low, high], np.nan)
         values, rewards = np.hstack([experience.inputs, actions]).astype(float), experience.rewards.astype(float)
         values, rewards = (np.where(np.isfinite(part), part, 0) for part in (values, rewards))
-        return cls(values, low, high, len(interface.inputs), bool(groups), rewards, experience.clock)
+        names = interface.inputs + interface.actions
+        return cls(names, values, low, high, len(interface.inputs), bool(groups), rewards, experience.clock)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -55,6 +57,13 @@ class Sample:
     @cached_property
     def is_input(self) -> np.ndarray:
         return np.arange(self.values.shape[1]) < self.inputs
+
+    def mixed(self, mix: np.ndarray) -> "Sample":
+        """The sample whose columns are those sums of these. Only a column on its own keeps its range."""
+        first = np.abs(mix).argmax(0)
+        sign = np.where(np.count_nonzero(mix, axis=0) == 1, mix.sum(0), np.nan)
+        low, high = np.sort([sign * self.low[first], sign * self.high[first]], axis=0)
+        return replace(self, names=(), values=self.values @ mix, low=low, high=high, inputs=sum(first < self.inputs))
 
     def times(self, before: int, after: int) -> np.ndarray:
         """The steps that have that many others on each side, in their own episode."""

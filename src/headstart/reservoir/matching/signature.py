@@ -14,8 +14,8 @@ CHANGE = {0: -1, 1: 1}
 BEND = {-1: 1, 0: -2, 1: 1}
 LATE_BEND = {0: 1, 1: -2, 2: 1}
 DRIFT = {-2: -1, -1: -1, 0: -1, 1: 1, 2: 1, 3: 1}
-SWERVE = {-5: 1, -4: 1, -3: 1, -1: -2, 0: -2, 1: -2, 3: 1, 4: 1, 5: 1}
-VIEWS = CHANGE, BEND, LATE_BEND, DRIFT, SWERVE
+VIEWS = CHANGE, BEND, LATE_BEND, DRIFT
+PAST, FUTURE = 8, 6  # the steps from which an input is forecast, and the steps that are forecast
 
 CHANCE = 0.15  # a correlation whose standard error is this large counts half
 ACTION_WEIGHT = 2.0  # of an action's effects, which are small but measured well
@@ -34,7 +34,7 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
     is_input = np.tile(sample.is_input, len(signs))
     inputs = scores * is_input
     level, size = _unit(scores), _unit(np.abs(inputs))
-    views = [_view(sample, inputs, taps) for taps in VIEWS]
+    views = [_view(sample, inputs, taps) for taps in VIEWS] + [_surprise(sample, inputs)]
     weight = np.where(is_input, 1, ACTION_WEIGHT).astype(np.float32)[:, None]
 
     directed = [weight * _correlations(level, view) for view in views] + [_correlations(size, level * is_input)]
@@ -68,14 +68,29 @@ def _unit(columns: np.ndarray) -> np.ndarray:
     return centred / np.where(length > 1e-5 * np.linalg.norm(columns, axis=0), length, np.inf)
 
 
+def _surprise(sample: Sample, inputs: np.ndarray) -> np.ndarray:
+    """The part of each input's next steps that its own past does not foretell. It shows faint effects of actions."""
+    times, view = sample.times(PAST - 1, FUTURE), np.zeros_like(inputs)
+    if len(times) > 10 * PAST:
+        past = inputs.T[:, times[:, None] - np.arange(PAST)].astype(float)
+        future = inputs.T[:, times[:, None] + 1 + np.arange(FUTURE)].mean(2, keepdims=True)
+        gram = past.transpose(0, 2, 1) @ past + 1e-5 * len(times) * np.eye(PAST)
+        view[times] = _squashed((future - past @ np.linalg.solve(gram, past.transpose(0, 2, 1) @ future))[..., 0].T)
+    return view
+
+
+def _squashed(raw: np.ndarray) -> np.ndarray:
+    """As unit columns in which rare jumps, as at a wall, no longer hide everything else."""
+    raw = raw - raw.mean(0)
+    typical = np.abs(raw).mean(0)
+    return _unit(np.tanh(raw / np.where(typical > 1e-5, 2 * typical, np.inf)))
+
+
 def _view(sample: Sample, inputs: np.ndarray, taps: dict[int, int]) -> np.ndarray:
-    """It is 0 where the taps leave the episode. Rare jumps, as at a wall, are squashed so that they hide nothing."""
+    """It is 0 where the taps leave the episode."""
     times, view = sample.times(-min(taps), max(taps)), np.zeros_like(inputs)
     if len(times):
-        raw = sum(weight * inputs[times + ahead] for ahead, weight in taps.items())
-        raw = raw - np.mean(raw, 0)
-        typical = np.abs(raw).mean(0)
-        view[times] = _unit(np.tanh(raw / np.where(typical > 1e-5, 2 * typical, np.inf)))
+        view[times] = _squashed(np.sum([weight * inputs[times + ahead] for ahead, weight in taps.items()], axis=0))
     return view
 
 

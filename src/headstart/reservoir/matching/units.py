@@ -11,7 +11,7 @@ ROWS, EVIDENCE = 300, 50  # the model is tried on that many steps, which count a
 DOUBT = 0.3  # in a mean (in spreads) and in the log of a spread, from a few episodes of random play
 
 
-def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray]:
+def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray, float]:
     """Scales above 0 and offsets, such that source = scale * target + offset in two samples with paired columns.
 
     Estimates give way to the tasks' own word where they allow it: the same units, or the same declared ranges.
@@ -26,9 +26,9 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray]
         shift = (scale * target.mean + offset - source.mean) / source.spread
         return np.stack([np.log(scale * target.spread / source.spread), shift])
 
-    estimate = np.zeros_like(same)
+    estimate, misfit = np.zeros_like(same), 0.0
     if source.inputs <= MODELLED:
-        estimate = _refined(source, target, [estimate, *(np.nan_to_num(standard(c)) for c in (same, ranged))])
+        estimate, misfit = _refined(source, target, [estimate, *(np.nan_to_num(standard(c)) for c in (same, ranged))])
 
     def fits(conversion: np.ndarray, tolerance: float) -> np.ndarray:
         return np.abs(standard(conversion) - estimate).max(0) < tolerance
@@ -41,10 +41,10 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray]
     rescaled = fits(ranged, 0.7) & ~np.isclose(source.low, target.low) & ~np.isclose(source.high, target.high)
     if (fits(same, 0.6) & ~(rescaled & ~fits(same, 0.15)))[source.is_input].all():
         found[:, source.is_input] = same[:, source.is_input]
-    return found[0], found[1]
+    return found[0], found[1], misfit
 
 
-def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> np.ndarray:
+def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple[np.ndarray, float]:
     """The log stretch and shift under which the source's one-step model best predicts the target's steps."""
     from scipy.optimize import least_squares
 
@@ -53,7 +53,7 @@ def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> np.nd
     if source.discrete:  # an action's column must mean the same in both tasks
         theirs = theirs[target.values[theirs, inputs:].any(1)]
     if min(len(ours), len(theirs)) < ROWS // 3:
-        return guesses[0]
+        return guesses[0], 0.0
     theirs = theirs[:: -(-len(theirs) // ROWS)]
     first, second = np.triu_indices(inputs if inputs <= CURVED else 0)
 
@@ -86,8 +86,9 @@ def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> np.nd
 
     start = min((guess[:, free].ravel().clip(-4, 4) for guess in guesses), key=lambda x: (misfits(x) ** 2).sum())
     refined = np.zeros_like(guesses[0])
-    refined[:, free] = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-3, max_nfev=10).x.reshape(2, -1)
-    return refined
+    fit = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-2, max_nfev=8)
+    refined[:, free] = fit.x.reshape(2, -1)
+    return refined, fit.cost
 
 
 def _softened(misfits: np.ndarray) -> np.ndarray:
@@ -124,6 +125,6 @@ def rebuilt(source: Sample, kept: np.ndarray) -> Iterator[tuple[int, float, list
             chosen, weights, left = tried, fitted, rest
         if chosen and left @ left < 0.3 * (whole @ whole):
             parts = [
-                (term % len(kept), term >= len(kept), weight) for term, weight in zip(chosen, weights, strict=True)
+                (term % len(kept), term >= len(kept), weight) for term, weight in zip(chosen, weights.tolist(), strict=True)
             ]
             yield int(column), float(wanted.mean() - terms[:, chosen].mean(0) @ weights), parts

@@ -1,5 +1,7 @@
 """From pairings of columns to mappings: one copy of the source for each group of target inputs that looks like it."""
 
+import itertools
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ MIN_STEPS, MAX_COLUMNS = 20, 640
 ALIKE = 0.3  # the least likeness of a pairing
 RIVAL, REPEAT = 0.7, 0.5  # the least merit of another reading and of a further copy, as shares of the best one's
 MISFIT = 0.03  # the merit that a unit of the model's misfit costs
+TOGETHER = 0.4  # the least mean correlation between the inputs of groups that compete
 PRIORITY = 0.01  # settles a tie between actions that stand for the same one
 
 
@@ -40,15 +43,19 @@ def match(
         return []
     ours, theirs = Sample.of(source, source_experience), Sample.of(target, target_experience)
     groups = _groups(ours, theirs)
-    found = [
-        Mapping(tuple(readings[min(rank, len(readings) - 1)].copy for readings in groups))
-        for rank in range(max(map(len, groups), default=0))
-    ]
-    pairings = [readings[0].pairing for readings in groups]
-    if theirs.discrete and _compete(pairings):
+    if not groups:
+        return []
+    choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
+    ranked = sorted(choices, key=lambda choice: -sum(reading.merit for reading in choice))
+    whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
+    found = whole
+    if len(groups) > 1:
+        found = [tuple(map(_without_idling, copies)) for copies in whole]
+        found.insert(1, whole[0])
+    if len(target.groups) == 1 and _compete(theirs, pairings := [reading.pairing for reading in ranked[0]]):
         pooled = copy_of(ours, theirs, pairings)[0]
-        found[:0] = [Mapping((_prioritised(pooled, theirs, sign),)) for sign in (1, -1)]
-    return list(dict.fromkeys(found))[:MAPPINGS]
+        found[:0] = [(_prioritised(pooled, theirs, pairings, sign),) for sign in (1, -1)]
+    return [Mapping(copies) for copies in dict.fromkeys(found)][:MAPPINGS]
 
 
 def _groups(source: Sample, target: Sample) -> list[list[Reading]]:
@@ -82,17 +89,35 @@ def _readings(source: Sample, target: Sample, pairer: Pairer, pairings: list[Pai
     return sorted(readings.values(), key=lambda reading: -reading.merit)
 
 
-def _compete(pairings: list[Pairing]) -> bool:
-    """Are there several groups, with hardly an action in common? They then share one resource, as queues do."""
+def _without_idling(copy: Copy) -> Copy:
+    """Without the links to the action that stands for several, if a choice remains.
+
+    A policy that never idles has an arbitrary value for idling, which would decide which copy gets its way.
+    """
+    counts = Counter(link.source for link in copy.actions)
+    kept = tuple(link for link in copy.actions if counts[link.source] == 1)
+    return replace(copy, actions=kept) if len(kept) > 1 else copy
+
+
+def _compete(target: Sample, pairings: list[Pairing]) -> bool:
+    """Do several groups rise and fall together, with hardly an action in common? Queues for one server do."""
     columns = [column for pairing in pairings for column in pairing.theirs]
-    return len(pairings) > 1 and len(set(columns)) >= 0.9 * len(columns)
+    if len(pairings) < 2 or len(set(columns)) < 0.9 * len(columns):
+        return False
+    first, second = (dict(zip(p.ours, (target.scores[:, p.theirs] * p.signs).T, strict=True)) for p in pairings[:2])
+    inputs = pairings[0].ours[pairings[0].theirs < target.inputs]
+    return sum((first[j] * second.get(j, 0)).mean() for j in inputs) > TOGETHER * len(inputs)
 
 
-def _prioritised(copy: Copy, target: Sample, sign: int) -> Copy:
-    """Among actions that stand for the same one, that with the largest rewards or costs goes first; or last."""
-    taken = target.values[:, target.inputs :]
-    sizes = np.abs(target.rewards) @ taken / np.maximum(taken.sum(0), 1)
-    stakes = dict(zip(target.names[target.inputs :], sign * sizes, strict=True))
+def _prioritised(copy: Copy, target: Sample, pairings: list[Pairing], sign: int) -> Copy:
+    """Among actions that stand for the same one, that with the largest rewards or costs goes first; or last.
+
+    Between equals, those of their whole groups decide.
+    """
+    taken = target.values * ~target.is_input
+    sizes = sign * np.abs(target.rewards) @ taken / np.maximum(taken.sum(0), 1)
+    actions = [(k, pairing.theirs) for pairing in pairings for k in pairing.theirs if k >= target.inputs]
+    stakes = {target.names[k]: (sizes[k], sizes[group].sum()) for k, group in actions}
     behind = [
         sum(other.source == link.source and stakes[other.target] < stakes[link.target] for other in copy.actions)
         for link in copy.actions

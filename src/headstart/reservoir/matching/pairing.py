@@ -70,6 +70,9 @@ class Pairer:
         """
         ours = np.flatnonzero(~self._source.is_input)
         spare = np.setdiff1d(np.flatnonzero(~self._target.is_input), pairing.theirs)
+        taken = self._target.values
+        rivals = taken[:, spare].T @ taken[:, pairing.theirs[pairing.theirs >= self._target.inputs]] == 0
+        spare = spare[rivals.any(1)]  # an action in another part of a MultiDiscrete is no alternative to these
         if not self._target.discrete or not len(spare):
             return pairing
         known, effects = (part[..., EFFECTS].reshape(len(part), -1) for part in self._relations(pairing, ours, spare))
@@ -106,9 +109,9 @@ def _familiarity(source: Sample, target: Sample) -> np.ndarray:
     low, high = np.append(target.low, -target.high), np.append(target.high, -target.low)
     span = (source.high - source.low)[:, None]
     units = near(np.log(source.spread), np.log(spread), 0.5) * near(source.mean, mean, source.spread[:, None])
-    bounds = near(source.low, low, 0.02 * span) + near(source.high, high, 0.02 * span)
+    bounds = near(source.low, low, 1e-4 * span) + near(source.high, high, 1e-4 * span)
     place = near((source.mean - source.low) / span[:, 0], (mean - low) / (high - low), 0.1)
-    merits = np.where(source.is_input[:, None], 0.5 * units + 0.8 * bounds + 0.3 * place - 0.5, 1.0)
+    merits = np.where(source.is_input[:, None], 0.5 * units + 1.5 * bounds + 0.3 * place - 0.5, 1.0)
     places = [np.arange(len(s.mean)) - s.inputs * ~s.is_input for s in (source, target)]
     merits[:, : len(target.mean)] += 0.02 + 0.01 * np.equal.outer(*places)
     return merits

@@ -21,6 +21,9 @@ from headstart.errors import HeadstartError
 
 FORMAT = 1
 MAX_BYTES = 1 << 30  # unpacked: above the policy of the largest map
+# Larger files than SMALL_BYTES may unpack to this many times their size. The fastest deflate, which `save` uses, stays
+# below 230 even on zeros; a file made to exhaust memory reaches 1,000.
+MAX_RATIO, SMALL_BYTES = 300, 1 << 24
 
 PathLike = str | os.PathLike[str]
 
@@ -72,23 +75,37 @@ def write(path: PathLike, content: bytes) -> None:
 def save(path: PathLike, stored: Stored) -> None:
     """Write a saved file, under exactly that name."""
     header = json.dumps({"format": FORMAT, "kind": stored.kind} | stored.header, allow_nan=False)
-    arrays: dict[str, Any] = {"header": np.array(header.encode()), **stored.arrays}
-    archive = io.BytesIO()
-    np.savez_compressed(archive, **arrays)
-    write(path, archive.getvalue())
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"header": np.array(header.encode()), **stored.arrays}.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+    write(path, content.getvalue())
 
 
 def load(path: PathLike) -> Stored:
     """Read a saved file."""
     with reading(path), Path(path).open("rb") as file:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise HeadstartError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB, the limit for a saved file")
-            arrays = {Path(name).stem: np.lib.format.read_array(archive.open(name)) for name in archive.namelist()}
+            limit = min(MAX_BYTES, max(SMALL_BYTES, MAX_RATIO * os.fstat(file.fileno()).st_size))
+            if sum(member.file_size for member in archive.infolist()) > limit:
+                raise HeadstartError(f"{path} unpacks to more than {limit >> 20} MB, the limit for a file of its size")
+            arrays = {Path(member.filename).stem: _array(archive, member) for member in archive.infolist()}
         header = json.loads(arrays.pop("header").item())
         if header.pop("format") > FORMAT:
             raise HeadstartError(f"{path} was saved by a newer headstart; upgrade to open it")
         return Stored(str(header.pop("kind")), header, arrays)
+
+
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    """NumPy's own reader would allocate whatever size the array's header claims."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack past the stated size
+        raise ValueError("it is compressed in an unknown way")
+    with archive.open(member) as file:
+        np.lib.format.read_magic(file)
+        shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+        data = bytearray(file.read(member.file_size))
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if by_columns else "C")
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import difflib
 import numbers
 from collections.abc import Collection
+from typing import cast
 
 
 class HeadstartError(Exception):
@@ -24,14 +25,14 @@ def one_of(what: str, value: object, known: Collection[str]) -> str:
 def whole(what: str, value: object, least: int = 1, most: int = 10**15) -> int:
     """Return `value` as an int if it is a whole number in range. `2e6` counts as one."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
-        if number.is_integer() and least <= number <= most:
+        number = cast(float, value)  # compared before it is converted, since a large int overflows a float
+        if least <= number <= most and float(number).is_integer():
             return int(number)
     raise HeadstartError(f"{what} must be a whole number from {least:,} to {most:,}, not {value!r}")
 
 
 def between(what: str, value: object, least: float, most: float) -> float:
     """Return `value` as a float if it is a number in range."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool) and least <= float(value) <= most:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and least <= cast(float, value) <= most:
         return float(value)
     raise HeadstartError(f"{what} must be a number from {least:g} to {most:g}, not {value!r}")

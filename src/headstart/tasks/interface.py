@@ -117,6 +117,10 @@ class Interface:
             and (not self.groups or (sum(self.groups) == len(self.actions) and min(self.groups) > 0))
             and all(type(number) is int for number in (*self.groups, *(field.size for field in self.fields)))
             and all(isinstance(name, str) for name in self.inputs + self.actions)
+            and all(isinstance(key, str | int) for field in self.fields for key in field.path)
+            and all(field.choices == () or sum(n for _, n in field.choices) == field.size for field in self.fields)
+            and (isinstance(self.action_shape, tuple) or (self.action_shape is None and len(self.groups) == 1))
+            and (not self.groups or np.array_equal(self.action_high - self.action_low + 1, self.groups))
             and np.dtype(self.action_dtype).kind in "biuf"
         )
 

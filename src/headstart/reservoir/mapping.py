@@ -108,3 +108,5 @@ def _check_links(what: str, links: Sequence[Link], sources: Sequence[str], targe
         one_of(f"source {what}", link.source, known_sources)
         if not all(isinstance(number, int | float) and math.isfinite(number) for number in (link.scale, link.offset)):
             raise HeadstartError(f"the scale and offset of the {what} {link.target!r} must be finite numbers")
+        if link.change not in (True, False):
+            raise HeadstartError(f"change must be true or false, not {link.change!r}, for the {what} {link.target!r}")

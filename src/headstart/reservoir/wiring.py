@@ -13,6 +13,7 @@ from headstart.tasks.interface import Interface
 LINEAR = 0.1  # a change unit that feeds a source input stays about this near 0, where tanh is almost linear
 
 
+@np.errstate(all="ignore")  # the result is checked
 def wire(network: Network, source: Interface, target: Interface, mapping: Mapping, scaler: Scaler) -> Network:
     """The target's network. Linked inputs take the source's scaling with them, and the others get `scaler`'s."""
     mapping.check(source, target)
@@ -38,6 +39,8 @@ def wire(network: Network, source: Interface, target: Interface, mapping: Mappin
     pairs = {k: 2 * place for place, k in enumerate(steepest)}
     for copy in mapping.copies:
         wired = _add_copy(wired, pairs, network, source, target, copy)
+    if not (np.isfinite(wired.weights).all() and np.isfinite([centre, gain]).all() and gain.all()):
+        raise HeadstartError("the mapping's scales or offsets are too large or too small for float32")
     return replace(wired, genes=None if pairs else network.genes)
 
 

@@ -25,7 +25,7 @@ def to_onnx(policy: ReservoirPolicy) -> bytes:
     inputs = graph.node("Concat", *(_field(graph, field) for field in interface.fields), axis=1)
     values, state = _step(graph, network, inputs, graph.input("state", np.float32, network.units))
     if interface.groups:
-        action = _choose(graph, interface, values, policy.lineage[-1].get("masked", True))
+        action = _choose(graph, interface, values, policy.lineage[-1].get("masked", False))
     else:
         action = _steer(graph, interface, values)
     shape = interface.action_shape or ()
@@ -62,7 +62,7 @@ def _step(graph: "_Graph", network: Network, inputs: str, state: str) -> tuple[s
 def _choose(graph: "_Graph", interface: Interface, values: str, masked: bool) -> str:
     """The best allowed action of each group. Short groups are padded with their last action, which loses the tie."""
     if masked:
-        mask = graph.input("mask", bool, len(interface.actions), default=np.ones((1, len(interface.actions)), bool))
+        mask = graph.input("mask", bool, len(interface.actions))
         values = graph.node("Where", mask, values, np.array(-np.inf, np.float32))
     sizes = np.array(interface.groups)[:, None]
     rows = sizes.cumsum(0) - sizes + np.minimum(np.arange(sizes.max()), sizes - 1)
@@ -87,10 +87,9 @@ class _Graph:
     def __init__(self) -> None:
         self._graph = onnx.GraphProto(name="policy")
 
-    def input(self, name: str, dtype: Any, size: int, default: np.ndarray | None = None) -> str:
-        batch = "batch" if default is None else None  # one row of a default serves the whole batch
-        self._graph.input.append(onnx.helper.make_tensor_value_info(name, _type(dtype), [batch, size]))
-        return name if default is None else self._constant(default, name)
+    def input(self, name: str, dtype: Any, size: int) -> str:
+        self._graph.input.append(onnx.helper.make_tensor_value_info(name, _type(dtype), ["batch", size]))
+        return name
 
     def output(self, name: str, tensor: str, dtype: Any, *shape: int) -> None:
         self._graph.node.append(onnx.helper.make_node("Identity", [tensor], [name]))
@@ -113,8 +112,8 @@ class _Graph:
         onnx.helper.set_model_props(model, {name: json.dumps(value) for name, value in metadata.items()})
         return model.SerializeToString()
 
-    def _constant(self, array: np.ndarray, name: str = "") -> str:
-        name = name or f"constant_{len(self._graph.initializer)}"
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"constant_{len(self._graph.initializer)}"
         self._graph.initializer.append(onnx.numpy_helper.from_array(array, name))
         return name
 

@@ -103,7 +103,7 @@ class _Course:
         student, returns = ReservoirPolicy(self._task.interface, network, self._experience, ()), []
         for _ in range(PROOF):
             returns += self._play(student, self._round)
-            self._kept_up = bool(returns) and self._keeps_up(returns)
+            self._kept_up = self.spent < self._budget and self._keeps_up(returns)
             if not self._kept_up:
                 break
         score = float(np.mean(returns)) if returns else -math.inf

@@ -83,8 +83,10 @@ class ReservoirPolicy(Savable):
 
         Without `state`, it goes on from the last call.
         """
-        lane, count = self._lane, self._batch_size(observation, episode_start)
+        lane, count = self._lane, self._batch_size(observation)
         if state is not None:
+            if np.shape(state) != (count or 1, self.network.units):
+                raise HeadstartError("state must be None, or what predict last gave for as many environments")
             lane.batch = np.array(state, np.float32)
         elif len(lane.batch) != (count or 1):
             lane.batch = np.zeros((count or 1, self.network.units), np.float32)
@@ -97,13 +99,13 @@ class ReservoirPolicy(Savable):
             units[:] = lane.units
         return np.array(actions) if count else actions[0], lane.batch.copy()
 
-    def _batch_size(self, observation: Any, episode_start: Any) -> int:
+    def _batch_size(self, observation: Any) -> int:
         """How many observations are stacked in this one; 0 if it stands alone."""
         field = self.interface.fields[0]
         for key in field.path:
             observation = observation[key]
         size = len(field.choices) or field.size
-        stacked = np.ndim(observation) > (0 if len(field.choices) == 1 else 1) or np.ndim(episode_start) > 0
+        stacked = np.ndim(observation) > (0 if len(field.choices) == 1 else 1)
         count = np.size(observation) // size
         return count if (stacked or count > 1) and np.shape(observation)[:1] == (count,) else 0
 
@@ -141,7 +143,8 @@ class ReservoirPolicy(Savable):
     def from_stored(cls, stored: Stored) -> "ReservoirPolicy":
         """The inverse of `stored`. The kernel trusts these shapes, so every one is checked."""
         header, interface = stored.header, Interface.from_json(stored.header["interface"])
-        arrays = {name: array.astype(np.float32, casting="same_kind") for name, array in stored.arrays.items()}
+        with np.errstate(over="raise"):
+            arrays = {name: array.astype(np.float32, casting="same_kind") for name, array in stored.arrays.items()}
         inputs, units, steps = len(interface.inputs), len(arrays["roles"]), len(arrays["sample_clock"])
         shapes = {
             "weights": (len(interface.actions) + units, 1 + inputs + units),
@@ -160,6 +163,10 @@ class ReservoirPolicy(Savable):
         lineage = tuple(dict(entry, task=str(entry["task"])) for entry in header["lineage"])
         if not lineage or (arrays["gain"] <= 0).any() or not np.isin(arrays["roles"], range(CHANGE + 1)).all():
             raise ValueError("its lineage, scaler or roles make no sense")
+        clock, actions = arrays["sample_clock"], arrays["sample_actions"]
+        known = not interface.groups or ((actions >= 0) & (actions < interface.groups)).all()
+        if not (known and steps and ((clock == 0) | (np.diff(clock, prepend=-1) == 1)).all()):
+            raise ValueError("its sample of steps makes no sense")
         network = Network(arrays["weights"], Scaler(arrays["centre"], arrays["gain"]), arrays["roles"], genes)
         sample = {name.removeprefix("sample_"): arrays[name] for name in shapes if name.startswith("sample_")}
         return cls(interface, network, Experience(**sample), lineage)

@@ -92,7 +92,7 @@ def _narrow(value: Any) -> Any:
 
 
 class _GlobalRandomness:
-    """Fails only where it is used: a task that calls `random.uniform` also mentions the names of `np.random.uniform`."""
+    """Fails only where it is used: a task that calls `random.uniform` mentions the names in `np.random.uniform`."""
 
 
 @typeof_impl.register(_GlobalRandomness)

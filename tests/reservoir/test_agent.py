@@ -1,0 +1,156 @@
+"""The kernel's agent against the paper's equations, in both arenas."""
+
+import numba
+import numpy as np
+import pytest
+from gymnasium import spaces
+from reservoir.plain import PlainAgent, replay, values_of
+from reservoir.toys import Drift, Still, keys, play, policy_of, random_network
+
+from headstart.reservoir.experience import Experience
+from headstart.reservoir.kernel import trig
+from headstart.reservoir.kernel.board import TERMINATED
+from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.trial import Sarsa, Trial
+from headstart.tasks.resolve import resolve
+
+UNSCALED = Scaler([0], [1])
+DISCRETE = {
+    "python": resolve(Drift),
+    "masked": resolve(lambda: Drift(spaces.Discrete(6), masked=True)),
+    "several choices": resolve(lambda: Drift(spaces.MultiDiscrete([2, 3, 4]))),
+    "compiled": resolve("MountainCar3D"),
+    "compiled and masked": resolve("JobScheduling4"),
+}
+
+
+def recorded(task, network, episodes, sarsa, horizon=200):
+    trial = Trial.of([network], keys(episodes), sarsa=sarsa, horizon=horizon, record=episodes * horizon)
+    outcome = play(task, trial)
+    return outcome, Experience.of(outcome.trace, network.inputs)
+
+
+@pytest.mark.parametrize("units", [0, 1, 3, 4, 9, 33])
+def test_the_forward_pass(units):
+    interface = DISCRETE["masked"].interface
+    policy = policy_of(interface, random_network(interface, units))
+    observations = np.random.default_rng(0).normal(size=(50, 2))
+    for observation, values in zip(observations, values_of(policy.network, observations), strict=True):
+        assert policy.act(observation) == values.argmax()
+        np.testing.assert_allclose(policy.values, values, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", DISCRETE)
+@pytest.mark.parametrize(("units", "epsilon"), [(0, 0.5), (5, 0.0), (6, 0.3)])
+def test_sarsa(name, units, epsilon):
+    task = DISCRETE[name]
+    sarsa = Sarsa(1e-4 if task.compiled else 1e-2, 0.9, epsilon)
+    network = random_network(task.interface, units, scaler=Scaler.declared(task))
+    outcome, experience = recorded(task, network, 30, sarsa)
+    terminated = outcome.trace[:, TERMINATED]
+    values, w_out = replay(network, task.interface.groups, sarsa, experience, terminated)
+
+    assert terminated.any() or not epsilon or name == "compiled"
+    assert np.abs(w_out - network.w_out).max() > 0.05
+    np.testing.assert_allclose(outcome.weights[0, : network.outputs], w_out, rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(outcome.weights[0, network.outputs :], network.weights[network.outputs :])
+    totals = np.add.reduceat(experience.rewards.astype(float), np.flatnonzero(experience.clock == 0))
+    np.testing.assert_allclose(outcome.returns[0], totals, rtol=1e-5)
+    assert outcome.steps == outcome.lengths.sum() == len(values)
+    if name == "compiled and masked":
+        values[experience.inputs == 0] = -np.inf
+    if not epsilon and name != "masked":
+        for part, group in enumerate(np.split(values, np.cumsum(task.interface.groups)[:-1], axis=1)):
+            chosen = group[np.arange(len(group)), experience.actions[:, part].astype(int)]
+            np.testing.assert_allclose(chosen, group.max(1), rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize(("terminal", "length", "value"), [(True, 1, 1), (False, 5, 10)])
+def test_only_termination_stops_bootstrapping(terminal, length, value):
+    task = resolve(lambda: Still(length=length, terminal=terminal))
+    outcome = play(task, Trial.of([Network.blank(1, UNSCALED)], keys(200), sarsa=Sarsa(0.2, 0.9)))
+    assert outcome.weights[0, 0, 0] == pytest.approx(value, abs=1e-3)
+
+
+@pytest.mark.parametrize("epsilon", [0.01, 0.3, 1])
+def test_exploration_is_uniform_and_as_frequent_as_epsilon(epsilon):
+    network = Network([[0, 0], [0, 0], [1, 0], [0, 0]], UNSCALED)
+    _, experience = recorded(resolve(lambda: Still(4, 200)), network, 100, Sarsa(epsilon=epsilon))
+    expected = 20_000 * (epsilon / 4 + (1 - epsilon) * np.eye(4)[2])
+    counts = np.bincount(experience.actions[:, 0].astype(int))
+    assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
+
+
+def test_the_parts_of_an_action_explore_independently():
+    task = DISCRETE["several choices"]
+    _, experience = recorded(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
+    _, counts = np.unique(experience.actions, axis=0, return_counts=True)
+    assert len(counts) == 24 and np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
+
+
+def test_ties_go_to_the_first_allowed_action():
+    interface = DISCRETE["python"].interface
+    policy = policy_of(interface, Network.blank(3, Scaler([0, 0], [1, 1])))
+    assert [policy.act(np.zeros(2), mask) for mask in (None, [0, 1, 1], [0, 0, 1], None, [0, 0, 0])] == [0, 1, 2, 0, 0]
+
+
+def test_noise_is_uniform_and_inside_the_tanh():
+    task = resolve(lambda: Drift(spaces.Box(-1, 1, (2,)), length=100))
+    w_out = [[0, 0, 0, 1, 0], [0, 0, 0, 0, 1]]
+    network = Network.of(np.array([[1, 0, 0], [0, 0, 0]]), np.zeros((2, 2)), np.array(w_out), Scaler([0, 0], [1, 1]))
+    _, experience = recorded(task, network, 40, Sarsa(noise=0.5))
+    noise = np.arctanh(experience.actions) - [1, 0]
+    np.testing.assert_allclose(
+        np.quantile(noise, [0, 0.25, 0.5, 1], axis=0).T, [[-0.25, -0.125, 0, 0.25]] * 2, atol=0.02
+    )
+    assert abs(np.corrcoef(noise.T)[0, 1]) < 0.07
+
+
+@pytest.mark.parametrize(
+    ("task", "low", "high"),
+    [(lambda: Drift(spaces.Box(np.float32([0, -4]), np.float32([1, 8]))), [0, -4], [1, 8]), ("Pendulum-v1", [-2], [2])],
+)
+def test_a_continuous_action_is_the_readout_stretched_to_its_range(task, low, high):
+    task, low, high = resolve(task), np.array(low), np.array(high)
+    network = random_network(task.interface, 4, scaler=Scaler.declared(task))
+    _, experience = recorded(task, network, 1, Sarsa())
+    levels = values_of(network, experience.inputs).clip(-1, 1)
+    assert (np.abs(levels) < 1).any()
+    np.testing.assert_allclose(experience.actions, low + (levels + 1) / 2 * (high - low), atol=1e-4)
+
+
+def test_tanh_is_within_1e_5():
+    interface = resolve(Still).interface
+    policy = policy_of(interface, Network.of(np.array([[0, 1]]), np.zeros((1, 1)), np.array([[0, 0, 1]]), UNSCALED))
+    for x in np.concatenate([np.linspace(-12, 12, 4001), [-1e30, 1e-20, 1e30]]).astype(np.float32):
+        policy.act(np.array([x]))
+        assert abs(policy.values[0] - PlainAgent(policy.network).values(x)[0]) < 1e-5 and abs(policy.values[0]) <= 1
+
+
+def test_sin_and_cos_are_within_1e_5():
+    waves = numba.njit(lambda angles: [(trig.sin(angle), trig.cos(angle)) for angle in angles])
+    angles = np.concatenate([np.linspace(-7, 7, 20_001), np.linspace(-1000, 1000, 20_001)]).astype(np.float32)
+    exact = np.column_stack([np.sin(angles.astype(float)), np.cos(angles.astype(float))])
+    np.testing.assert_allclose(waves(angles), exact, rtol=0, atol=1e-5)
+
+
+def test_the_priority_list_scores_as_in_an_independent_simulation():
+    task = DISCRETE["compiled and masked"]
+    priorities = ["4a", "4b", "3a", "1d", "2c", "1c", "2b", "1b", "2d", "2a", "1a", "3d", "4d", "3b", "3c", "4c"]
+    network = Network.blank(16, Scaler.declared(task))
+    network.w_out[:, 0] = [-priorities.index(kind + band) for kind in "1234" for band in "abcd"]
+    assert play(task, Trial.of([network], keys(5000))).returns.mean() == pytest.approx(-5184, abs=40)
+
+
+def test_a_random_scheduler_scores_alike_in_the_kernel_and_in_python():
+    task = DISCRETE["compiled and masked"]
+    network = Network.blank(16, Scaler.declared(task))
+    random_bucket = play(task, Trial.of([network], keys(2000), sarsa=Sarsa(epsilon=1))).returns
+    env, random, returns = task.make(), np.random.default_rng(0), np.zeros(60)
+    for episode in range(len(returns)):
+        _, info = env.reset(seed=episode)
+        for _ in range(200):
+            allowed = np.flatnonzero(info["action_mask"])
+            _, reward, _, _, info = env.step(allowed[random.integers(len(allowed))])
+            returns[episode] += reward
+    assert random_bucket.mean() == pytest.approx(returns.mean(), abs=4 * random_bucket.std() / np.sqrt(len(returns)))

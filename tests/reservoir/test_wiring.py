@@ -1,0 +1,203 @@
+"""A wired network must compute what its mapping says: the source's values, of the linked inputs, summed over copies."""
+
+import json
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reservoir.plain import values_of
+from reservoir.toys import Drift, policy_of, random_network
+
+import headstart as hs
+from headstart.reservoir.mapping import Copy, Link, Mapping
+from headstart.reservoir.methods import METHODS
+from headstart.reservoir.methods.handover import Handover
+from headstart.reservoir.network import Scaler, spectral_radius
+from headstart.reservoir.wiring import wire
+from headstart.tasks.resolve import resolve
+from headstart.tasks.spaces import interface_of
+
+CARS = "MountainCar2D", "MountainCar3D"
+BUCKETS = [0, 1, 2, 3] * 2 + [4, 5, 6, 7] * 2
+PAIRS = [(*CARS, [0, 0, 1, 1], [1, 0, 2, 0, 2]), ("JobScheduling2", "JobScheduling4", BUCKETS, BUCKETS)]
+quick = settings(max_examples=100, deadline=None, derandomize=True)
+
+
+def named(inputs, actions):
+    space = spaces.Box(*np.float32(list(actions.values())).T) if isinstance(actions, dict) else None
+    return interface_of(spaces.Box(-9, 9, (len(inputs),)), space or spaces.Discrete(len(actions)), inputs, actions)
+
+
+def transferred(method, source, target, units=3, seed=0):
+    source, target = resolve(source), resolve(target)
+    network = random_network(source.interface, units, scaler=Scaler.declared(source))
+    handover = Handover(policy_of(source.interface, network), target, seed, None, Scaler.declared(target))
+    return network, METHODS[method](handover)[0].network
+
+
+def wired(network, source, target, *copies):
+    return wire(network, source, target, Mapping(copies), random_network(target, 0, seed=5).scaler)
+
+
+def links(names):
+    return tuple(Link(name, name) for name in names)
+
+
+def sequence(inputs):
+    return np.random.default_rng(1).uniform(-1, 1, (30, inputs))
+
+
+@pytest.mark.parametrize(("source", "target", "inputs", "actions"), PAIRS)
+@pytest.mark.parametrize(("method", "copies"), [("mapping", 1), ("doubling", 2)])
+def test_the_papers_index_formulas(source, target, inputs, actions, method, copies):
+    old, new = transferred(method, source, target)
+    columns, units = [0, *np.add(inputs, 1)], np.arange(3 * copies) % 3
+    np.testing.assert_allclose(new.w_in, old.w_in[np.ix_(units, columns)], atol=1e-6)
+    np.testing.assert_allclose(new.w, np.kron(np.eye(copies), old.w), atol=1e-6)
+    np.testing.assert_allclose(new.w_out, old.w_out[np.ix_(actions, [*columns, *1 + old.inputs + units])], atol=1e-6)
+
+
+def test_reservoir_copies_only_the_reservoir():
+    old, new = transferred("reservoir", *CARS)
+    np.testing.assert_array_equal(new.w, old.w)
+    assert not new.w_in.any() and not new.w_out.any() and (new.inputs, new.outputs) == (4, 5)
+
+
+@pytest.mark.parametrize("units", [1, 2, 6])
+def test_a_random_reservoir_shares_only_size_density_and_radius(units):
+    old, new = transferred("random-reservoir", *CARS, units=units)
+    assert (new.units, np.count_nonzero(new.w)) == (units, np.count_nonzero(old.w))
+    assert spectral_radius(new.w) == pytest.approx(spectral_radius(old.w), rel=1e-4)
+    assert units == 1 or not np.allclose(new.w, transferred("random-reservoir", *CARS, units=units, seed=1)[1].w)
+
+
+def test_composed_is_the_sum_of_a_copy_for_each_axis():
+    old, new = transferred("composed", *CARS)
+    seen = sequence(4) * [1, 1, 0.07, 0.07]
+    x, y = values_of(old, seen[:, [0, 2]]), values_of(old, seen[:, [1, 3]])
+    np.testing.assert_allclose(values_of(new, seen), x[:, [1, 0, 2, 1, 1]] + y[:, [1, 1, 1, 0, 2]], atol=1e-4)
+
+
+names = st.lists(st.sampled_from("abcdef"), min_size=1, unique=True)
+
+
+@quick
+@given(names, names, names, names, st.integers(0, 4), st.integers(0, 99))
+def test_added_removed_reordered_and_rescaled_parts_keep_the_values(ins, new_ins, acts, new_acts, units, seed):
+    source, target, random = named(ins, acts), named(new_ins, new_acts), np.random.default_rng(seed)
+    network, seen = random_network(source, units, seed), sequence(len(new_ins))
+    as_source, feeds = np.tile(network.scaler.centre, (len(seen), 1)).astype(float), []
+    for name in sorted({*ins} & {*new_ins}):
+        scale, offset = float(random.choice([1, -1, 0.01, -300])), random.uniform(-2, 2)
+        as_source[:, ins.index(name)] = seen[:, new_ins.index(name)]
+        seen[:, new_ins.index(name)] = (seen[:, new_ins.index(name)] - offset) / scale
+        feeds.append(Link(name, name, scale, offset))
+    kept = [name for name in new_acts if name in acts]
+    values = values_of(wired(network, source, target, Copy(tuple(feeds), links(kept))), seen)
+    expected = values_of(network, as_source)[:, [acts.index(name) for name in kept]]
+    np.testing.assert_allclose(values[:, [new_acts.index(name) for name in kept]], expected, atol=1e-4)
+    assert not kept or (values.max(1) <= expected.max(1) + 1e-4).all()  # a new action does not take over
+
+
+def test_the_scaler_follows_its_inputs_and_a_new_input_starts_at_zero_weight():
+    source, target = named("ab", "lr"), named("bca", "lr")
+    old = random_network(source, 2)
+    new = wired(old, source, target, Copy(links("ab"), links("lr")))
+    np.testing.assert_array_equal(new.scaler.gain[[2, 0]], old.scaler.gain)
+    np.testing.assert_array_equal(new.scaler.centre[[2, 0]], old.scaler.centre)
+    assert not new.weights[:, 2].any()
+
+
+def test_links_to_one_input_add_up_and_one_input_may_feed_two():
+    source, target = named("ab", "lr"), named("xy", "lr")
+    network, seen = random_network(source, 3), sequence(2)
+    new = wired(
+        network, source, target, Copy((Link("x", "a", 2), Link("y", "a", -1), Link("x", "b", 0.5, 1)), links("lr"))
+    )
+    as_source = np.column_stack([2 * seen[:, 0] - seen[:, 1] - network.scaler.centre[0], 0.5 * seen[:, 0] + 1])
+    np.testing.assert_allclose(values_of(new, seen), values_of(network, as_source), atol=1e-4)
+
+
+@pytest.mark.parametrize("units", [0, 3])
+def test_a_change_link_feeds_a_velocity_from_a_position(units):
+    source, target = named("xv", "lr"), named("x", "lr")
+    network = random_network(source, units, scaler=Scaler([0.2, 0.01], [1, 14]))
+    new = wired(network, source, target, Copy((Link("x", "x"), Link("x", "v", change=True)), links("lr")))
+    velocity = 0.07 * sequence(1)
+    position = 0.2 + velocity.cumsum(0)
+    expected = values_of(network, np.hstack([position, velocity]))
+    np.testing.assert_allclose(values_of(new, position), expected, atol=0.01)
+    policy = policy_of(target, new)
+    np.testing.assert_allclose([(policy.act(x), policy.values)[1] for x in position], expected, atol=0.01)
+
+    again = wired(new, target, named("yx", "rl"), Copy(links("x"), links("lr")))
+    np.testing.assert_array_equal(again.roles, new.roles)
+    np.testing.assert_allclose(values_of(again, np.hstack([velocity, position]))[:, ::-1], expected, atol=0.01)
+
+
+def test_a_continuous_action_is_mapped_in_the_tasks_own_units():
+    source, target = named("ab", {"push": (0, 4)}), named("ab", {"spare": (1, 3), "pull": (-50, 30)})
+    network = random_network(source, 2)
+    network.w_out[:] *= 0.2
+    new = wired(network, source, target, Copy(links("ab"), (Link("pull", "push", -3, 1),)))
+    old_policy, new_policy = policy_of(source, network), policy_of(target, new)
+    for seen in sequence(2):
+        np.testing.assert_allclose(new_policy.act(seen), [2, 1 - 3 * old_policy.act(seen)[0]], atol=1e-4)
+
+
+def test_padding_rescaling_and_measuring_change_keep_the_behaviour():
+    network, seen = random_network(named("ab", "lr"), 3), sequence(2)
+    for same in network.padded(7), network.rescaled(Scaler([3, -1], [0.1, 7])), network.with_change(1, 5):
+        np.testing.assert_allclose(values_of(same, seen), values_of(network, seen), atol=1e-4)
+
+
+@pytest.mark.parametrize("learner", ["cma", hs.Near(population=10, episodes=2, champion_episodes=5)])
+def test_a_chain_of_tasks_grows_shrinks_and_records_its_lineage(learner):
+    options = {"steps": 2000, "learner": learner, "workers": 1}
+    first = hs.train(Drift, **options)
+    second = hs.transfer(first, lambda: Drift(spaces.Discrete(5), pay=500), **options)
+    third = hs.transfer(second, lambda: Drift(spaces.Discrete(2)), method="reservoir", **options)
+    assert [entry["method"] for entry in third.policy.lineage] == ["scratch", "auto", "reservoir"]
+    assert third.policy.lineage[2]["source"] == second.policy.stored().digest()
+    assert np.isfinite(second.curve.score).all() and third.policy.network.outputs == 2
+
+
+MAPPING = Mapping((Copy((Link("x", "x", -2.5, 1), Link("y", "vx", change=True)), (Link("east", "right"),), False),))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_mapping_survives_its_file_as_editors_save_it(tmp_path, encoding):
+    MAPPING.save(path := tmp_path / "mapping.json")
+    path.write_text(path.read_text(), encoding, newline="\r\n")
+    assert Mapping.load(path) == MAPPING
+    assert str(MAPPING).splitlines()[1:3] == ["  its input x <- -2.5 * x + 1", "  its input vx <- change in y"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"y"', '"z"', "unknown target input 'z'"),
+        ('"right"', '"rihgt"', "unknown source action 'rihgt'; choose from right"),
+        ("-2.5", "NaN", "finite numbers"),
+        ("-2.5", '"-2.5"', "finite numbers"),
+        ("-2.5", "1e300", "too large|finite"),
+        ("-2.5", "1e-300", "too large|finite"),
+        ('"change": true', '"change": "no"', "true or false"),
+        ('"scale"', '"scael"', "scael"),
+        ('"format": 1', '"format": 2', "newer"),
+        ("}]}", "}]", "mapping.json"),
+    ],
+)
+def test_a_wrong_edit_to_a_mapping_is_named(tmp_path, old, new, message):
+    (path := tmp_path / "mapping.json").write_text(json.dumps(MAPPING.to_json()).replace(old, new))
+    interface = resolve(CARS[0]).interface
+    with pytest.raises(hs.HeadstartError, match=message):
+        hs.plan(policy_of(interface, random_network(interface, 1)), CARS[1], method="mapping", mapping=path)
+
+
+def test_too_many_copies_are_refused():
+    interface = named("a", "l")
+    with pytest.raises(hs.HeadstartError, match="fewer copies"):
+        wired(random_network(interface, 10), interface, interface, *[Copy((), ())] * 101)

@@ -18,7 +18,7 @@ from headstart.grid.prior import expected_cost
 from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
 from headstart.jit import compiled
 
-RIM = 1.5  # a cell just out of sight is not yet chosen for being cheap, so it costs this much more than the slope says
+_WARY = 1.5  # the slope is that of chosen cells, and one just out of sight is believed dearer by this factor
 _BLOCK = 16  # cells a side
 _CLOSED, _OPEN, _RIM, _SEEN = range(4)
 _FOCUS = 0.999  # a cell's worth of distance from the agent: under the cheapest move, so successors are repaired first
@@ -33,7 +33,6 @@ class _Belief(NamedTuple):
     width: int
     goal: int
     slope: float
-    rim: float
     state: np.ndarray
     tolls: np.ndarray  # of entering each cell vertically and horizontally; 0 until first needed
     to_go: np.ndarray
@@ -46,31 +45,35 @@ class _Belief(NamedTuple):
         size = len(walk.costs)
         values = np.zeros(size, np.int8), np.zeros((size, 2)), np.zeros(size), np.zeros(size)
         agent = np.array([*divmod(walk.at[CELL], walk.width), 0])
-        return cls(walk.width, walk.goal, slope, 1 + RIM * (slope - 1), *values, Heap.empty(size), agent)
+        return cls(walk.width, walk.goal, slope, *values, Heap.empty(size), agent)
 
 
 def learn(
     walk: Walk, slope_from: Callable[[np.ndarray], float], progress: Callable[[int], None] = lambda episodes: None
-) -> np.ndarray:
-    """Run the walk to its end, and return each cell's believed cost of entering it and going on to the goal.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Run the walk to its end. Returns the cells that the last plan covers, and its move from each.
 
     `slope_from(cells)` gives the prior's slope from the cells visited so far. It is asked again, and the plan is made
     afresh, each time that their number has doubled.
     """
     while True:
         trail = np.union1d(np.flatnonzero(walk.visits), walk.at[CELL])
-        belief, left = _Belief.blank(walk, max(1.0, slope_from(trail))), max(3, len(trail))
-        while left and not walk.done:
-            left, trail = _advance(walk, belief, trail, left), trail[:0]
+        belief, new = _Belief.blank(walk, max(1.0, slope_from(trail))), max(3, len(trail))
+        while new and not walk.done:
+            new, trail = _advance(walk, belief, trail, new), trail[:0]
             progress(int(walk.at[EPISODE]))
         if walk.done:
-            _advance(walk, belief, trail, 0)
-            return np.where(belief.state > _CLOSED, belief.tolls[:, 0] + belief.to_go, np.inf)
+            break
+    _advance(walk, belief, trail, 0)
+    cells = np.flatnonzero(belief.state != _CLOSED)
+    cells = cells[belief.tolls[cells, 0] < np.inf]
+    ahead = cells[:, None] + (-walk.width, walk.width, -1, 1)
+    return cells, (belief.tolls[ahead, (0, 0, 1, 1)] + belief.to_go[ahead]).argmin(axis=1)
 
 
 @compiled
-def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, left: int) -> int:
-    """Take in what was seen from `trail`, then move until `left` new cells were visited. Returns how many are left.
+def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, new: int) -> int:
+    """Take in what was seen from `trail`, then move until `new` more cells were visited. Returns how many are left.
 
     With none left to begin with, it finishes every backup that was put off.
     """
@@ -78,12 +81,12 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, left: int) -> int:
     tolls, to_go = belief.tolls, belief.to_go
     for turn in range(len(trail) + _BATCH):
         recalled = turn < len(trail)
-        if recalled or (left and walk.visits[cell] == 0):
+        if recalled or (new and walk.visits[cell] == 0):
             _look(belief, walk.costs, trail[turn] if recalled else cell)
         if recalled:
             continue
-        _repair(belief, cell, left == 0)
-        if left == 0:
+        _repair(belief, cell, new == 0)
+        if new == 0:
             break
         action = choose(
             -tolls[cell - width, 0] - to_go[cell - width],
@@ -93,7 +96,7 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, left: int) -> int:
             walk.epsilon,
             draw(walk.key, episode, walk.steps[episode]),
         )
-        left -= walk.visits[cell] == 0
+        new -= walk.visits[cell] == 0
         walk.visits[cell] += 1
         ahead = cell + (-width, width, -1, 1)[action]
         cell = ahead if walk.costs[ahead] < np.inf else cell
@@ -102,10 +105,10 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, left: int) -> int:
         if cell == walk.goal or walk.steps[episode] == walk.cap:
             episode += 1
             cell = walk.starts[episode % len(walk.starts)]
-        if left == 0 or episode == len(walk.starts):
+        if new == 0 or episode == len(walk.starts):
             break
     walk.at[CELL], walk.at[EPISODE] = cell, episode
-    return left
+    return new
 
 
 @helper
@@ -123,7 +126,8 @@ def _look(belief: _Belief, costs: np.ndarray, cell: int) -> None:
             state = _SEEN if max(abs(down), abs(right)) <= SIGHT else _RIM
             if belief.state[near] < state and belief.tolls[near, 0] < np.inf:
                 belief.state[near] = state
-                belief.tolls[near, 0] = belief.tolls[near, 1] = 1 + costs[near] if state == _SEEN else belief.rim
+                cost = costs[near] if state == _SEEN else _WARY * (belief.slope - 1)
+                belief.tolls[near, 0] = belief.tolls[near, 1] = 1 + cost
                 _back_up_around(belief, near)
 
 

@@ -79,7 +79,7 @@ def atoms(maze: Maze, explored: list[tuple[Window, np.ndarray]], values: np.ndar
 
 
 class _Solved:
-    """What was seen of one window, with the cost from each cell to each sampled goal."""
+    """What was seen of one window, with the cost from each cell to each goal: the map's own first, then sampled ones."""
 
     def __init__(self, maze: Maze, window: Window, visited: np.ndarray, random: np.random.Generator) -> None:
         seen, costs = _in_sight(visited), maze.costs[window]
@@ -89,6 +89,9 @@ class _Solved:
         region = regions == np.bincount(regions[visited]).argmax()
         self.kept = region & ndimage.minimum_filter(seen | ~region, patches.SIDE, mode="nearest")
         goals = _sample(region, GOALS, random)
+        own = np.subtract(maze.goal, [side.start for side in window])
+        if ((own >= 0) & (own < region.shape)).all() and region[tuple(own)]:
+            goals[0] = own
         self.to_go = np.array([paths.cost_to_go(self.costs, (row, column)) for row, column in goals.tolist()])
         self.offsets = np.moveaxis(goals[:, None] - np.argwhere(self.kept), 2, 0)  # (2, goals, cells)
 

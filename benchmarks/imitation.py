@@ -10,14 +10,29 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
 import headstart as hs
 
-TEACHER_STEPS = {"CartPole-v1": 40_000, "Acrobot-v1": 80_000}
-TEACHERS, STUDENTS, EPISODES = 2, 3, 200
+TEACHERS = [  # (task, algorithm, training steps, seed)
+    *(("CartPole-v1", PPO, 40_000, seed) for seed in (0, 1)),
+    ("CartPole-v1", DQN, 40_000, 0),
+    *(("Acrobot-v1", PPO, 80_000, seed) for seed in (0, 1)),
+    ("Acrobot-v1", DQN, 40_000, 0),
+]
+SETTINGS = {
+    PPO: {"n_steps": 128, "batch_size": 256, "learning_rate": 1e-3},
+    DQN: {
+        "train_freq": 4,
+        "gradient_steps": 24,
+        "batch_size": 64,
+        "learning_rate": 1e-3,
+        "target_update_interval": 256,
+    },
+}
+STUDENTS, EPISODES = 3, 200
 
 
 class RandomPlay:
@@ -28,14 +43,11 @@ class RandomPlay:
         return self.random.integers(self.actions, size=len(observations)), None
 
 
-def teacher_of(task, seed, folder):
-    path = folder / f"{task}-{seed}.zip"
+def teacher_of(task, algorithm, steps, seed, folder):
+    path = folder / f"{task}-{algorithm.__name__}-{seed}.zip"
     if not path.exists():
-        model = PPO(
-            "MlpPolicy", make_vec_env(task, 16, seed), n_steps=128, batch_size=256, learning_rate=1e-3, seed=seed
-        )
-        model.learn(TEACHER_STEPS[task]).save(path)
-    return PPO.load(path)
+        algorithm("MlpPolicy", make_vec_env(task, 16, seed), seed=seed, **SETTINGS[algorithm]).learn(steps).save(path)
+    return algorithm.load(path)
 
 
 def score(policy, task):
@@ -44,20 +56,19 @@ def score(policy, task):
 
 def main(folder):
     torch.set_num_threads(1)
-    print("task teacher_seed random teacher student recovered units steps cpu_seconds")
-    for task in TEACHER_STEPS:
-        for teacher_seed in range(TEACHERS):
-            teacher = teacher_of(task, teacher_seed, folder)
-            low, high = score(RandomPlay(teacher.action_space.n), task), score(teacher, task)
-            for seed in range(STUDENTS):
-                began = time.process_time()
-                run = hs.imitate(teacher, task, steps=50_000, seed=seed, workers=1)
-                seconds, own = time.process_time() - began, score(run.policy, task)
-                print(
-                    f"{task} {teacher_seed} {low:.1f} {high:.1f} {own:.1f} {(own - low) / (high - low):.1%} "
-                    f"{run.policy.network.units} {run.steps} {seconds:.1f}",
-                    flush=True,
-                )
+    print("task algorithm random teacher student recovered units steps cpu_seconds")
+    for task, algorithm, steps, teacher_seed in TEACHERS:
+        teacher = teacher_of(task, algorithm, steps, teacher_seed, folder)
+        low, high = score(RandomPlay(teacher.action_space.n), task), score(teacher, task)
+        for seed in range(STUDENTS):
+            began = time.process_time()
+            run = hs.imitate(teacher, task, steps=50_000, seed=seed, workers=1)
+            seconds, own = time.process_time() - began, score(run.policy, task)
+            print(
+                f"{task} {algorithm.__name__} {low:.1f} {high:.1f} {own:.1f} {(own - low) / (high - low):.1%} "
+                f"{run.policy.network.units} {run.steps} {seconds:.1f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

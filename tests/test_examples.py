@@ -1,0 +1,40 @@
+"""Each example runs, at a small budget."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import headstart as hs
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def output(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return output
+
+
+def test_the_robot_keeps_its_old_sensors_and_gets_a_verdict(run):
+    text = run("robot.py", "5000")
+    assert "its input velocity[1] <- velocity[1]" in text and "<- wind" not in text
+    assert re.search("auto: (helped|hurt|inconclusive)", text)
+
+
+def test_an_outside_policy_becomes_a_source(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "stable_baselines3", None)  # as if it were not installed
+    assert "The student scores 500" in run("sb3_source.py", "10000")
+    assert [entry["method"] for entry in hs.load("blind_pole.npz").lineage] == ["imitate", "auto"]
+
+
+def test_the_lander_learns_and_scores_alike_in_python(run):
+    first, last, in_python = map(float, re.findall(r"-?\d+\.\d", run("compiled_task.py", "1000000")))
+    assert last > first + 2 and in_python == pytest.approx(last, abs=1)

@@ -45,7 +45,7 @@ def sparse_code(
     signals, atoms = _matrix("signals", signals), _matrix("atoms", atoms)
     if signals.shape[1] != atoms.shape[1]:
         raise HeadstartError(
-            f"signals have {signals.shape[1]} values and atoms have {atoms.shape[1]}; give one signal and one atom a row"
+            f"signals have {signals.shape[1]} values and atoms have {atoms.shape[1]}; give one of each a row"
         )
     codes = csr_matrix(Coder(atoms).codes(signals, radius, penalty, nonnegative), (len(signals), len(atoms)))
     codes.sort_indices()

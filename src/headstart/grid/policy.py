@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import HeadstartError
+from headstart.grid import paths
 from headstart.grid.dictionary import Dictionary
-from headstart.grid.maze import MOVES, Maze
+from headstart.grid.maze import MOVES, CellLike, Maze
+from headstart.grid.methods import Mix, advise
+from headstart.grid.walk import Walk
 from headstart.run import Savable
 from headstart.storage import Stored
 
@@ -40,7 +43,7 @@ class GridPolicy(Savable):
         return int(self.actions[self.maze.cell("position", position)])
 
     def route(self, maze: Maze | None = None) -> np.ndarray:
-        """The cells that it walks through from the start, one a row, up to the goal or `maze.max_steps` moves."""
+        """The cells that it walks through from the start, one a row, up to the goal or its first repeat."""
         maze = maze or self.maze
         if maze.shape != self.maze.shape:
             raise HeadstartError(
@@ -54,10 +57,22 @@ class GridPolicy(Savable):
             row, column = cell[0] + down, cell[1] + right
             if 0 <= row < maze.shape[0] and 0 <= column < maze.shape[1] and maze.costs[row, column] < np.inf:
                 cell = row, column
-        if cell == goal:
-            return np.array([*passed, goal])
-        cells, loop = np.array(list(passed), np.int16), passed[cell]
-        return np.concatenate([cells[:loop], np.resize(cells[loop:], (maze.max_steps + 1 - loop, 2))])
+        return np.array([*passed, cell])
+
+    def cost(self, maze: Maze | None = None) -> float:
+        """What an episode costs. One that goes round in a loop does so until it is cut off at `maze.max_steps`."""
+        maze = maze or self.maze
+        route = self.route(maze)
+        loop = route[(route == route[-1]).all(axis=1).argmax() :]
+        laps, rest = divmod(maze.max_steps + 1 - len(route), len(loop) - 1) if len(loop) > 1 else (0, 0)
+        return maze.cost_of(route) + laps * maze.cost_of(loop) + maze.cost_of(loop[: rest + 1])
+
+    def explain(self, cell: CellLike) -> tuple[np.ndarray, Mix | None]:
+        """A cell's patch, and the atoms that its method writes it with, if it uses any."""
+        (start, goal), (row, column) = self.maze.ends, self.maze.cell("cell", cell)
+        walk = Walk.begin(self.maze, 1, 0.0, 0)
+        first, patch = (walk.patch(paths.index(one, walk.width)) for one in (start, (row, column)))
+        return patch, advise(self.method, self.dictionary, first).mix(patch, goal[0] - row, goal[1] - column)
 
     def stored(self) -> Stored:
         start, goal = self.maze.ends
@@ -93,5 +108,5 @@ class GridPolicy(Savable):
     def describe(self) -> dict[str, Any]:
         route = self.route()
         learned = {"method": self.method, "learner": self.learner, "visited": int(np.count_nonzero(self.visits))}
-        learned |= {"arrives": tuple(route[-1]) == self.maze.goal, "route_cost": self.maze.cost_of(route)}
+        learned |= {"arrives": tuple(route[-1]) == self.maze.goal, "route_cost": self.cost()}
         return {"kind": "grid-policy"} | self.maze.describe() | learned

@@ -77,24 +77,26 @@ class GridProblem:
 
     def train(self, seed: int, resources: Resources) -> Run:
         self._check_sources()
-        largest = max(maze.free for maze in self.mazes)
-        episodes = self.episodes or (
-            int(np.clip(2e7 // largest, EPISODES, 20_000)) if self.learner == "q" else EPISODES
-        )
-        parts, steps, scores, exploring = [self.earlier] if self.earlier else [], 0, 0, 0
-        for number, given in enumerate(self.mazes):
+        thorough = int(np.clip(2e7 // max(maze.free for maze in self.mazes), EPISODES, 20_000))
+        episodes = self.episodes or (thorough if self.learner == "q" else EPISODES)
+        parts: list[Dictionary] = []
+        steps, returns, exploring = np.zeros(episodes, np.int64), np.zeros(episodes), 0
+
+        def progress(done: int) -> None:
+            resources.progress(len(parts) * episodes + done, len(self.mazes) * episodes)
+
+        for given in self.mazes:
             maze = sources.with_ends(given, seed)
             walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "source", maze.digest()))
-            actions, values = agent.learn(
-                maze, walk, self.learner, "scratch", None,
-                lambda done, before=number * episodes: resources.progress(before + done, episodes * len(self.mazes)),
-            )  # fmt: skip
+            actions, values = agent.learn(maze, walk, self.learner, "scratch", None, progress)
             explored, spent = sources.explore(maze, self.epsilon, seed)
             parts.append(sources.atoms(maze, explored, values, seed))
-            steps, scores, exploring = steps + walk.steps, scores + walk.returns / len(self.mazes), exploring + spent
+            steps, returns, exploring = steps + walk.steps, returns + walk.returns, exploring + spent
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), "scratch", self.learner, None)
-        curve = Curve(np.cumsum(steps), np.asarray(scores), "episodes")
-        return Run(policy, Dictionary.join(parts, self.atoms), int(curve.steps[-1]) + exploring, 0, curve)
+        dictionary = Dictionary.join([*parts, self.earlier] if self.earlier else parts, self.atoms)
+        curve = Curve(steps.cumsum(), returns / len(self.mazes), "episodes")
+        note = f"The dictionary has {_size(dictionary)}."
+        return Run(policy, dictionary, int(steps.sum()) + exploring, 0, curve, (note,))
 
     def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
         maze, episodes = self._target(), self.episodes or EPISODES
@@ -106,8 +108,10 @@ class GridProblem:
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary)
         notes = []
         if cut := int((walk.steps == walk.cap).sum()):
-            notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves, short of the goal.")
-        curve = Curve(np.cumsum(walk.steps), walk.returns, "episodes")
+            notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves.")
+        if tuple(policy.route()[-1]) != maze.goal:
+            notes.append("Without random moves the policy does not reach the goal yet; give it more episodes.")
+        curve = Curve(walk.steps.cumsum(), walk.returns, "episodes")
         details = {"transfer": _text(dictionary, method)}
         return Run(policy, policy, int(curve.steps[-1]), 0, curve, tuple(notes), details)
 
@@ -125,7 +129,7 @@ class GridProblem:
             maze = maze.between(maze.start or policy.maze.start, maze.goal or policy.maze.goal)
             if maze.goal != policy.maze.goal:
                 raise HeadstartError(f"this policy leads to {policy.maze.goal}, not {maze.goal}; transfer it instead")
-        return np.full(episodes, -maze.cost_of(policy.route(maze)))
+        return np.full(episodes, -policy.cost(maze))
 
     def _only(self) -> Maze:
         if len(self.mazes) != 1:
@@ -147,10 +151,12 @@ def _text(dictionary: Dictionary | None, method: str) -> str:
     """What a method takes from the dictionary, for people."""
     if dictionary is None or method not in SOURCED:
         return Scratch.takes if method == "scratch" else "The agent starts with the target's exact values."
+    return f"The dictionary has {_size(dictionary)}. {SOURCED[method].takes}"
+
+
+def _size(dictionary: Dictionary) -> str:
     maps = len(dictionary.sources)
-    return (
-        f"The dictionary has {len(dictionary):,} patches from {maps:,} map{'s' * (maps > 1)}. {SOURCED[method].takes}"
-    )
+    return f"{len(dictionary):,} patches from {maps:,} map{'s' * (maps > 1)}"
 
 
 def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:

@@ -33,8 +33,8 @@ def learn(
 ) -> np.ndarray:
     """Run the walk to its end, and return four action values for each cell.
 
-    `first_values(cell)` is called once, when the agent first comes to that cell. A table gives them all at once, and None
-    gives zeros.
+    `first_values(cell)` is called once, when the agent first comes to that cell. A table gives them all at once,
+    and None gives zeros.
     """
     values = first_values if isinstance(first_values, np.ndarray) else np.zeros((len(walk.costs), 4))
     known = np.full(len(walk.costs), not callable(first_values))

@@ -67,7 +67,7 @@ def windows(where: np.ndarray, random: np.random.Generator) -> list[Window]:
 
 
 def atoms(maze: Maze, explored: list[tuple[Window, np.ndarray]], values: np.ndarray | None, seed: int) -> Dictionary:
-    """An atom for each cell whose patch was seen. `values` are Q-learning's; without them, backups give their own."""
+    """An atom for each cell whose patch was seen. `values` are Q-learning's; else backups give them."""
     random = streams.stream(seed, "goals", maze.digest())
     solved = [_Solved(maze, window, visited, random) for window, visited in explored]
     costs = np.concatenate([one.to_go[:, one.kept].ravel() for one in solved])
@@ -79,7 +79,7 @@ def atoms(maze: Maze, explored: list[tuple[Window, np.ndarray]], values: np.ndar
 
 
 class _Solved:
-    """What was seen of one window, with the cost from each cell to each goal: the map's own first, then sampled ones."""
+    """What was seen of one window, with each cell's cost to each goal: the map's own, then sampled ones."""
 
     def __init__(self, maze: Maze, window: Window, visited: np.ndarray, random: np.random.Generator) -> None:
         seen, costs = _in_sight(visited), maze.costs[window]
@@ -89,7 +89,7 @@ class _Solved:
         region = regions == np.bincount(regions[visited]).argmax()
         self.kept = region & ndimage.minimum_filter(seen | ~region, patches.SIDE, mode="nearest")
         goals = _sample(region, GOALS, random)
-        own = np.subtract(maze.goal, [side.start for side in window])
+        own = np.subtract(maze.ends[1], [side.start for side in window])
         if ((own >= 0) & (own < region.shape)).all() and region[tuple(own)]:
             goals[0] = own
         self.to_go = np.array([paths.cost_to_go(self.costs, (row, column)) for row, column in goals.tolist()])

@@ -129,7 +129,7 @@ def _are_numbering(fields: list[str], beside: list[str], place: str) -> bool:
     if len(fields) < 3 or not _counts(fields):
         return False
     rises = np.diff(np.array([_number(field) for field in beside], float))
-    if len(fields) < 5 or len(set(rises)) == 1 and rises[0] > 0:
+    if len(fields) < 5 or (len(set(rises)) == 1 and rises[0] > 0):
         raise HeadstartError(
             f"{place}: {', '.join(fields[:3])} may be labels or costs; "
             f"delete them if they are labels, or write the first as {fields[0].strip()}.0 if they are costs"

@@ -24,7 +24,9 @@ def copy_of(source: Sample, target: Sample, pairings: list[Pairing]) -> tuple[Co
     feeds = []
     for j, scale, offset in zip(paired, scales.tolist(), offsets.tolist(), strict=True):
         parts = np.flatnonzero(mix[:, j])
-        feeds.append([Link(target.names[k], source.names[j], scale * int(mix[k, j]), offset / len(parts)) for k in parts])
+        feeds.append(
+            [Link(target.names[k], source.names[j], scale * int(mix[k, j]), offset / len(parts)) for k in parts]
+        )
     links = [link for feed in feeds[: len(inputs)] for link in feed]
     for j, constant, terms in rebuilt(source, inputs):
         first, *rest = (

@@ -16,7 +16,7 @@ from headstart.tasks.interface import Interface
 
 MAPPINGS, COPIES, READINGS = 4, 8, 8
 MIN_STEPS, MAX_COLUMNS = 20, 640
-ALIKE = 0.3  # the least likeness of a pairing
+ALIKE, ALIKE_AGAIN = 0.5, 0.15  # the least likeness of the first copy, and of a further one
 RIVAL, REPEAT = 0.7, 0.5  # the least merit of another reading and of a further copy, as shares of the best one's
 MISFIT = 0.03  # the merit that a unit of the model's misfit costs
 TOGETHER = 0.4  # the least mean correlation between the inputs of groups that compete
@@ -48,13 +48,11 @@ def match(
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
     ranked = sorted(choices, key=lambda choice: -sum(reading.merit for reading in choice))
     whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
-    found = whole
-    if len(groups) > 1:
-        found = [tuple(map(_without_idling, copies)) for copies in whole]
-        found.insert(1, whole[0])
+    found = [tuple(map(_without_idling, copies)) if len(copies) > 1 else copies for copies in whole]
+    found.insert(1, whole[0])
     if len(target.groups) == 1 and _compete(theirs, pairings := [reading.pairing for reading in ranked[0]]):
         pooled = copy_of(ours, theirs, pairings)[0]
-        found[:0] = [(_prioritised(pooled, theirs, pairings, sign),) for sign in (1, -1)]
+        found[:0] = [(_prioritised(pooled, theirs, pairings, *signs),) for signs in ((1, 1), (1, -1), (-1, 1))]
     return [Mapping(copies) for copies in dict.fromkeys(found)][:MAPPINGS]
 
 
@@ -65,14 +63,14 @@ def _groups(source: Sample, target: Sample) -> list[list[Reading]]:
     for _ in range(COPIES):
         best, *others = pairer.search(taken)
         inputs = best.theirs[best.theirs < target.inputs]
-        if not 0 < len(inputs) < len(best.theirs) or pairer.likeness(best) < ALIKE:
+        if not 0 < len(inputs) < len(best.theirs) or pairer.likeness(best) < (ALIKE_AGAIN if groups else ALIKE):
             break
         if groups and best.merit < REPEAT * groups[0][0].pairing.merit:
             break
         taken = np.append(taken, inputs)
         rivals = [p for p in others if p.merit >= RIVAL * best.merit and set(p.theirs) >= set(inputs)]
         readings = _readings(source, target, pairer, [best, *(p for p in rivals if len(p.ours) == len(best.ours))])
-        if all(readings[0].copy.actions != known[0].copy.actions for known in groups):  # else the same, sensed twice
+        if all(_controls(readings[0]) != _controls(known[0]) for known in groups):  # else one thing, sensed twice
             groups.append(readings)
     return groups
 
@@ -99,6 +97,10 @@ def _without_idling(copy: Copy) -> Copy:
     return replace(copy, actions=kept) if len(kept) > 1 else copy
 
 
+def _controls(reading: Reading) -> set[str]:
+    return {link.target for link in _without_idling(reading.copy).actions}
+
+
 def _compete(target: Sample, pairings: list[Pairing]) -> bool:
     """Do several groups rise and fall together, with hardly an action in common? Queues for one server do."""
     columns = [column for pairing in pairings for column in pairing.theirs]
@@ -109,7 +111,7 @@ def _compete(target: Sample, pairings: list[Pairing]) -> bool:
     return sum((first[j] * second.get(j, 0)).mean() for j in inputs) > TOGETHER * len(inputs)
 
 
-def _prioritised(copy: Copy, target: Sample, pairings: list[Pairing], sign: int) -> Copy:
+def _prioritised(copy: Copy, target: Sample, pairings: list[Pairing], sign: int, tie: int) -> Copy:
     """Among actions that stand for the same one, that with the largest rewards or costs goes first; or last.
 
     Between equals, those of their whole groups decide.
@@ -117,7 +119,7 @@ def _prioritised(copy: Copy, target: Sample, pairings: list[Pairing], sign: int)
     taken = target.values * ~target.is_input
     sizes = sign * np.abs(target.rewards) @ taken / np.maximum(taken.sum(0), 1)
     actions = [(k, pairing.theirs) for pairing in pairings for k in pairing.theirs if k >= target.inputs]
-    stakes = {target.names[k]: (sizes[k], sizes[group].sum()) for k, group in actions}
+    stakes = {target.names[k]: (sizes[k], tie * sizes[group].sum()) for k, group in actions}
     behind = [
         sum(other.source == link.source and stakes[other.target] < stakes[link.target] for other in copy.actions)
         for link in copy.actions

@@ -7,9 +7,10 @@ import numpy as np
 from headstart.reservoir.matching.sample import Sample
 from headstart.reservoir.matching.signature import VIEWS, agreement, signature
 
-WIDTH, WORK = 200, 200_000  # the beam narrows so that width * source columns * target columns stays within the work
+WIDTH, WORK = 200, 1_000_000  # the beam narrows so that width * source columns * target columns stays within the work
 NEIGHBOURS = 12  # a column is compared in its relations with this many of those placed before it
 EFFECTS = slice(3, 4 + len(VIEWS))  # the statistics of an (action, input) pair that say what the action does
+MASKED = 0.25  # random actions that correlate this much with an input are masked, which blurs their effects
 SAME_EFFECT = 0.6  # the distance between alike actions' effects, at most, as a share of the largest effect
 
 
@@ -50,7 +51,8 @@ class Pairer:
             np.put_along_axis(used, np.where(beam < none, beam % columns, columns), True, axis=1)
             gains[np.tile(used[:, :columns], 2)] = -np.inf
             totals = (merits[:, None] + np.pad(gains, ((0, 0), (0, 1)))).ravel()
-            best = np.argsort(-totals, kind="stable")[: min(width, np.isfinite(totals).sum())]
+            skips = ((beam == none).sum(1)[:, None] + (np.arange(none + 1) == none)).ravel()
+            best = _survivors(totals, skips, width)
             beam, merits = np.column_stack([beam[best // (none + 1)], best % (none + 1)]), totals[best]
         found = []
         for choices, merit in zip(beam[:, np.argsort(order)], merits, strict=True):
@@ -60,8 +62,11 @@ class Pairer:
 
     def likeness(self, pairing: Pairing) -> float:
         """1 if the paired inputs relate to each other and to the actions alike in both tasks, and below 0 if not."""
-        ours, theirs = self._relations(pairing, pairing.ours, pairing.theirs + self._columns * (pairing.signs < 0))
-        return float(agreement(ours.ravel(), theirs.ravel()) / max((ours**2).sum(), (theirs**2).sum(), 1e-9))
+        ours, theirs = self._relations(pairing, pairing.ours, self._choices(pairing))
+        strongest = np.argsort(-(ours**2 + theirs**2).sum(2), axis=1)[:, :NEIGHBOURS, None]  # the rest is mostly chance
+        ours, theirs = (np.take_along_axis(part, strongest, axis=1) for part in (ours, theirs))
+        shared = (ours * theirs).sum() - ((ours - theirs) ** 2).sum() / 2
+        return float(shared / max((ours**2).sum(), (theirs**2).sum(), 1e-9))
 
     def completed(self, pairing: Pairing) -> Pairing:
         """With each discrete action left over paired to the source's that does the same to the paired inputs, if any.
@@ -73,7 +78,8 @@ class Pairer:
         taken = self._target.values
         rivals = taken[:, spare].T @ taken[:, pairing.theirs[pairing.theirs >= self._target.inputs]] == 0
         spare = spare[rivals.any(1)]  # an action in another part of a MultiDiscrete is no alternative to these
-        if not self._target.discrete or not len(spare):
+        masked = np.abs(self._theirs.pairs[spare, : self._target.inputs, 0]).max(initial=0) > MASKED
+        if not self._target.discrete or not len(spare) or masked:
             return pairing
         known, effects = (part[..., EFFECTS].reshape(len(part), -1) for part in self._relations(pairing, ours, spare))
         distances = np.stack([np.linalg.norm(effects - effect, axis=1) for effect in known], axis=1)
@@ -86,8 +92,11 @@ class Pairer:
     def _relations(self, pairing: Pairing, ours: np.ndarray, choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The statistics between those columns and the paired inputs, in each task."""
         inputs = pairing.ours < self._source.inputs
-        paired = (pairing.theirs + self._columns * (pairing.signs < 0))[inputs]
+        paired = self._choices(pairing)[inputs]
         return self._ours.pairs[np.ix_(ours, pairing.ours[inputs])], self._theirs.pairs[np.ix_(choices, paired)]
+
+    def _choices(self, pairing: Pairing) -> np.ndarray:
+        return pairing.theirs + self._columns * (pairing.signs < 0)
 
     def _order(self) -> np.ndarray:
         """The source's columns, each next one the most related to those before it."""
@@ -97,6 +106,15 @@ class Pairer:
             pull += self._strength[order[-1]]
             pull[order[-1]] = -np.inf
         return np.array(order)
+
+
+def _survivors(merits: np.ndarray, skips: np.ndarray, width: int) -> np.ndarray:
+    """The best of each number of skipped columns, in falling merit. A skip pays only later, when it frees a partner."""
+    order = np.lexsort((-merits, skips))
+    order = order[np.isfinite(merits[order])]
+    ranks = np.arange(len(order)) - np.searchsorted(skips[order], skips[order])
+    kept = order[np.lexsort((-merits[order], ranks))[:width]]
+    return kept[np.argsort(-merits[kept], kind="stable")]
 
 
 def _familiarity(source: Sample, target: Sample) -> np.ndarray:
@@ -109,6 +127,7 @@ def _familiarity(source: Sample, target: Sample) -> np.ndarray:
     low, high = np.append(target.low, -target.high), np.append(target.high, -target.low)
     span = (source.high - source.low)[:, None]
     units = near(np.log(source.spread), np.log(spread), 0.5) * near(source.mean, mean, source.spread[:, None])
+    units[:, : len(target.mean)] *= 2
     bounds = near(source.low, low, 1e-4 * span) + near(source.high, high, 1e-4 * span)
     place = near((source.mean - source.low) / span[:, 0], (mean - low) / (high - low), 0.1)
     merits = np.where(source.is_input[:, None], 0.5 * units + 1.5 * bounds + 0.3 * place - 0.5, 1.0)

@@ -15,9 +15,10 @@ BEND = {-1: 1, 0: -2, 1: 1}
 LATE_BEND = {0: 1, 1: -2, 2: 1}
 DRIFT = {-2: -1, -1: -1, 0: -1, 1: 1, 2: 1, 3: 1}
 VIEWS = CHANGE, BEND, LATE_BEND, DRIFT
-PAST, FUTURE = 8, 6  # the steps from which an input is forecast, and the steps that are forecast
+PAST, FUTURE = 12, 8  # the steps from which an input is forecast, and the steps that are forecast
 
 CHANCE = 0.15  # a correlation whose standard error is this large counts half
+EXPLAINED = 0.2  # the share of a source's statistics that a partner must explain to be better than none
 ACTION_WEIGHT = 2.0  # of an action's effects, which are small but measured well
 
 
@@ -56,9 +57,9 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
 
 
 def agreement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """What two lists of statistics share, less how they differ: a.b - |a - b|^2 / 2, for every a and b."""
-    shared = np.tensordot(ours, theirs, (-1, -1))
-    return 2 * shared - np.add.outer(*(np.einsum("...s,...s", part, part) for part in (ours, theirs))) / 2
+    """For every list of statistics a and b: the part of a's square that b explains, less a share that it must exceed."""
+    our_squares, their_squares = (np.einsum("...s,...s", part, part) for part in (ours, theirs))
+    return 2 * np.tensordot(ours, theirs, (-1, -1)) - np.add.outer(EXPLAINED * our_squares, their_squares)
 
 
 def _unit(columns: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from headstart.reservoir.matching.sample import Sample
 
 MODELLED, CURVED = 12, 6  # the most inputs for which a one-step model is fitted, and for which it is quadratic
 ROWS, EVIDENCE = 300, 50  # the model is tried on that many steps, which count as that many independent ones
+CLOSE, PLAUSIBLE = 0.15, 0.65  # gaps to an estimate, in the same measure as DOUBT
 DOUBT = 0.3  # in a mean (in spreads) and in the log of a spread, from a few episodes of random play
 
 
@@ -17,6 +18,7 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray,
     Estimates give way to the tasks' own word where they allow it: the same units, or the same declared ranges.
     """
     by_range = (source.high - source.low) / (target.high - target.low)
+    bounded = np.isfinite(by_range)
     same = np.stack([np.ones_like(by_range), np.zeros_like(by_range)])
     ranged = np.stack([by_range, source.low - by_range * target.low])
 
@@ -26,20 +28,27 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray,
         shift = (scale * target.mean + offset - source.mean) / source.spread
         return np.stack([np.log(scale * target.spread / source.spread), shift])
 
-    estimate, misfit = np.zeros_like(same), 0.0
+    estimate, doubt, misfit = np.zeros_like(same), np.full_like(same, DOUBT / 2), 0.0
     if source.inputs <= MODELLED:
-        estimate, misfit = _refined(source, target, [estimate, *(np.nan_to_num(standard(c)) for c in (same, ranged))])
+        estimate, doubt, misfit = _refined(
+            source, target, [estimate, *(np.nan_to_num(standard(c)) for c in (same, ranged))]
+        )
 
-    def fits(conversion: np.ndarray, tolerance: float) -> np.ndarray:
-        return np.abs(standard(conversion) - estimate).max(0) < tolerance
+    def gap(conversion: np.ndarray) -> np.ndarray:
+        return np.abs(standard(conversion) - estimate).max(0)
+
+    def plausible(conversion: np.ndarray) -> np.ndarray:
+        """By the model, or by means and spreads: the model errs where the target goes beyond the source's states."""
+        return (gap(conversion) < PLAUSIBLE) | (np.abs(standard(conversion)) < [[PLAUSIBLE], [2]]).all(0) & bounded
 
     scale = np.exp(estimate[0]) * source.spread / target.spread
     found = np.stack([scale, source.mean + estimate[1] * source.spread - scale * target.mean])
-    found[1, np.abs(found[1]) < 0.15 * source.spread] = 0
-    found = np.where(fits(same, 0.15), same, found)
-    found = np.where(fits(ranged, 0.7), ranged, found)
-    rescaled = fits(ranged, 0.7) & ~np.isclose(source.low, target.low) & ~np.isclose(source.high, target.high)
-    if (fits(same, 0.6) & ~(rescaled & ~fits(same, 0.15)))[source.is_input].all():
+    found[1, np.abs(found[1]) < (0.1 + 3 * doubt[1]) * source.spread] = 0
+    found = np.where(plausible(ranged), ranged, np.where(gap(same) < CLOSE, same, found))
+    ends = np.stack([source.low, source.high])
+    an_end_kept = (np.abs(ends - [target.low, target.high]) < 1e-5 * np.abs(ends)).any(0)  # other than 0
+    unchanged = plausible(same) & (an_end_kept | ~plausible(ranged) | (gap(same) < CLOSE))
+    if unchanged[source.is_input].all():
         found[:, source.is_input] = same[:, source.is_input]
     return found[0], found[1], misfit
 
@@ -53,13 +62,12 @@ def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple
     if source.discrete:  # an action's column must mean the same in both tasks
         theirs = theirs[target.values[theirs, inputs:].any(1)]
     if min(len(ours), len(theirs)) < ROWS // 3:
-        return guesses[0], 0.0
+        return guesses[0], np.full_like(guesses[0], DOUBT / 2), 0.0
     theirs = theirs[:: -(-len(theirs) // ROWS)]
     first, second = np.triu_indices(inputs if inputs <= CURVED else 0)
 
     def features(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-        change = (now - before)[:, :inputs]
-        return np.column_stack([np.ones(len(now)), now, change, now[:, first] * now[:, second]])
+        return np.column_stack([np.ones(len(now)), now, now - before, now[:, first] * now[:, second]])
 
     known, changes = features(source.scores[ours], source.scores[ours - 1]), _changes(source, ours + 1)
     weights = np.ones((len(ours), 1))
@@ -67,7 +75,7 @@ def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple
         gram = known.T @ (weights * known) + 1e-4 * len(ours) * np.eye(known.shape[1])
         model = np.linalg.solve(gram, known.T @ (weights * changes))
         errors = np.abs(known @ model - changes)
-        error = errors.mean(0) + 0.05 * np.abs(changes).mean(0) + 1e-6
+        error = errors.mean(0) + 0.02 * np.abs(changes).mean(0) + 1e-6
         weights = 1 / (1 + (errors / error).mean(1, keepdims=True) ** 2)
 
     scores = np.where(free, target.scores, (target.values - source.mean) / source.spread)
@@ -86,9 +94,11 @@ def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple
 
     start = min((guess[:, free].ravel().clip(-4, 4) for guess in guesses), key=lambda x: (misfits(x) ** 2).sum())
     refined = np.zeros_like(guesses[0])
-    fit = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-2, max_nfev=8)
+    fit = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-3, max_nfev=10)
     refined[:, free] = fit.x.reshape(2, -1)
-    return refined, fit.cost
+    doubt = np.zeros_like(refined)
+    doubt[:, free] = np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac + np.eye(len(fit.x))))).reshape(2, -1)
+    return refined, doubt, fit.cost
 
 
 def _softened(misfits: np.ndarray) -> np.ndarray:
@@ -125,6 +135,7 @@ def rebuilt(source: Sample, kept: np.ndarray) -> Iterator[tuple[int, float, list
             chosen, weights, left = tried, fitted, rest
         if chosen and left @ left < 0.3 * (whole @ whole):
             parts = [
-                (term % len(kept), term >= len(kept), weight) for term, weight in zip(chosen, weights.tolist(), strict=True)
+                (term % len(kept), term >= len(kept), weight)
+                for term, weight in zip(chosen, weights.tolist(), strict=True)
             ]
             yield int(column), float(wanted.mean() - terms[:, chosen].mean(0) @ weights), parts

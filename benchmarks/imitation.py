@@ -20,7 +20,7 @@ TEACHERS = [  # (task, algorithm, training steps, seed)
     *(("CartPole-v1", PPO, 40_000, seed) for seed in (0, 1)),
     ("CartPole-v1", DQN, 40_000, 0),
     *(("Acrobot-v1", PPO, 80_000, seed) for seed in (0, 1)),
-    ("Acrobot-v1", DQN, 40_000, 0),
+    ("Acrobot-v1", DQN, 100_000, 0),
 ]
 SETTINGS = {
     PPO: {"n_steps": 128, "batch_size": 256, "learning_rate": 1e-3},

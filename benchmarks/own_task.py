@@ -12,7 +12,7 @@ LANDER = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "compiled_t
 
 def seconds_to_train(task, **options):
     began = time.process_time()
-    run = hs.train(task, workers=1, test_episodes=1, **options)
+    hs.train(task, workers=1, test_episodes=1, **options)
     return time.process_time() - began
 
 

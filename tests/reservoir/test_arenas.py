@@ -72,13 +72,14 @@ def test_threads_change_nothing(sarsa):
                 assert_same(arena.play(trial), alone)
 
 
-def test_worker_processes_change_nothing(monkeypatch, tmp_path):
+def test_worker_processes_change_nothing_and_use_one_blas_thread(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     monkeypatch.setattr(arenas, "PATIENCE", 0)
     monkeypatch.setattr(arenas, "WORTH_SENDING", 0)
 
     class Signed(Drift):
         def reset(self, **keywords):
-            (tmp_path / str(os.getpid())).touch()
+            (tmp_path / str(os.getpid())).write_text(os.environ["OPENBLAS_NUM_THREADS"])
             return super().reset(**keywords)
 
     task = resolve(Signed)
@@ -88,7 +89,8 @@ def test_worker_processes_change_nothing(monkeypatch, tmp_path):
         with arenas.open_arena(task, workers) as arena:
             for trial, expected in zip(trials * 2, alone * 2, strict=True):
                 assert_same(arena.play(trial), expected)
-    assert len(list(tmp_path.iterdir())) >= 3
+    threads = sorted(file.read_text() for file in tmp_path.iterdir())
+    assert len(threads) >= 3 and threads == ["1"] * (len(threads) - 1) + ["8"]
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -113,7 +113,9 @@ def lessons_of(inputs, answers, clock):
     return readout.Lessons(inputs, answers, np.ones(answers.shape, bool), np.array(clock))
 
 
-def test_without_bounds_the_fit_is_plain_ridge_regression():
+@pytest.mark.parametrize("whitened", [0, 3])
+def test_without_bounds_the_fit_is_plain_ridge_regression(monkeypatch, whitened):
+    monkeypatch.setattr(readout, "WHITENED", whitened)
     random, interface = np.random.default_rng(0), interface_of(PLANE, spaces.Box(-np.inf, np.inf, (2,)))
     inputs, answers = random.normal(size=(50, 2)) * [1, 0.003], random.normal(size=(50, 2))
     network, _ = readout.fit(

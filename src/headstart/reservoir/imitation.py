@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from headstart.errors import whole
 from headstart.problem import Resources
 from headstart.reservoir.arenas import open_arena
-from headstart.reservoir.experience import Experience, observed_scaler, survey
+from headstart.reservoir.experience import HORIZON, Experience, observed_scaler, survey
 from headstart.reservoir.network import MAX_UNITS, Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.reservoir.readout import Lessons, fit, reservoirs
@@ -32,8 +32,8 @@ LEAST_STEPS = 100
 ROUNDS = 20  # in the budget; the teacher plays two
 SIZES = (0, 0, 0, 4, 4, 8, 8, 16, 16, 32, 32, 64)  # of each student in turn, and the last from then on
 PROOF = 5  # rounds for which a student must keep up
-SLACK = 0.02  # the share of the teacher's gain over random play that a student may lack
-KEPT_NUMBERS = 5_000_000  # in the lessons that a student is fitted to
+SLACK = 0.015  # the share of the teacher's gain over random play that a student may lack
+KEPT_NUMBERS = 10_000_000  # in the lessons that a student is fitted to
 
 
 def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: int, resources: Resources) -> Run:
@@ -74,6 +74,7 @@ class _Course:
     ) -> None:
         self._teacher, self._task, self._env, self._experience = teacher, task, env, experience
         self._budget, self._round, self._progress = budget, budget // ROUNDS, progress
+        self._horizon = 2 * self._round  # so that one long episode cannot use up the budget
         self._random = stream(seed, "imitation")
         self._episodes: list[list[np.ndarray]] = []
         self._standard: list[float] = []  # the teacher's returns
@@ -83,7 +84,7 @@ class _Course:
 
     def demonstrate(self) -> None:
         """Let the teacher play."""
-        self._standard = self._play(None, 2 * self._round)
+        self._standard = self._play(None, self._horizon)
 
     def teach(self, sizes: tuple[int, ...]) -> Iterator[None]:
         """Fit and play one student after another, pausing after each."""
@@ -103,26 +104,24 @@ class _Course:
         student, returns = ReservoirPolicy(self._task.interface, network, self._experience, ()), []
         for _ in range(PROOF):
             returns += self._play(student, self._round)
-            self._kept_up = self.spent < self._budget and self._keeps_up(returns)
+            score, margin = (float(np.mean(returns)), self._margin(len(returns))) if returns else (-math.inf, 0)
+            self._kept_up = self.spent < self._budget and bool(score >= np.mean(self._standard) - margin)
             if not self._kept_up:
                 break
-        score = float(np.mean(returns)) if returns else -math.inf
-        margin = self._luck(returns) if returns and network.units > self.best.units else 0  # growth must earn its place
-        if self._kept_up or score - margin >= self._best_score:
+        if self._kept_up or score - margin * (network.units > self.best.units) >= self._best_score:
             self.best, self._best_score = network, score
 
-    def _keeps_up(self, returns: list[float]) -> bool:
-        standard, experience = np.mean(self._standard), self._experience
-        gain = abs(standard - experience.rewards.sum(dtype=float) / np.sum(experience.clock == 0))
-        return bool(np.mean(returns) >= standard - max(SLACK * gain, self._luck(returns)))
-
-    def _luck(self, returns: list[float]) -> float:
-        """The standard error of the gap to the teacher, for a student as steady as the teacher."""
-        return float(np.std(self._standard)) * math.sqrt(1 / len(self._standard) + 1 / len(returns))
+    def _margin(self, episodes: int) -> float:
+        """A gap in mean return that is too small to matter, or to tell from luck in that many episodes."""
+        clock, rewards = self._experience.clock, self._experience.rewards
+        ended = np.sum((clock[1:] == 0) & (clock[:-1] + 1 < HORIZON))  # by themselves, before the survey cut them
+        length = min(len(clock) / ended if ended else math.inf, self._task.max_steps, self._horizon)
+        gain = abs(np.mean(self._standard) - length * rewards.mean(dtype=float))
+        return max(SLACK * gain, np.std(self._standard) * math.sqrt(1 / len(self._standard) + 1 / episodes))
 
     def _play(self, student: ReservoirPolicy | None, steps: int) -> list[float]:
         """Play whole episodes for at least that many steps, and give the return of each that the budget did not cut."""
-        returns, until, horizon = [], min(self.spent + steps, self._budget), 2 * self._round
+        returns, until, horizon = [], min(self.spent + steps, self._budget), self._horizon
         while self.spent < until:
             with blaming(f"playing {self._task.name}"):
                 total, over = self._episode(student, min(horizon, self._budget - self.spent))
@@ -158,11 +157,11 @@ class _Course:
         return total, over
 
     def _lessons(self) -> Lessons:
-        """All of them, or episodes spread evenly through the course if there are too many."""
-        interface = self._task.interface
-        numbers = self.spent * (len(interface.inputs) + len(interface.actions) + self.best.units)
-        kept = self._episodes[:: 1 + numbers // KEPT_NUMBERS]
-        return Lessons(*map(np.concatenate, zip(*kept, strict=True)))
+        """Those so far. While there are too many, every second episode is forgotten."""
+        width = len(self._task.interface.inputs) + len(self._task.interface.actions) + self.best.units
+        while len(self._episodes) > 1 and width * sum(len(episode[0]) for episode in self._episodes) > KEPT_NUMBERS:
+            del self._episodes[1::2]
+        return Lessons(*map(np.concatenate, zip(*self._episodes, strict=True)))
 
     def report(self) -> tuple[str, dict[str, Any]]:
         """A sentence for the user, and details as JSON values."""
@@ -172,6 +171,6 @@ class _Course:
             if self._kept_up
             else f"No student was shown to keep up, and the best has {units} units; more steps or units may help."
         )
-        cut = f" cut at {2 * self._round:,} steps" if 2 * self._round < self._task.max_steps else ""
-        note = f"The teacher scored {standard:.4g} over {len(self._standard):,} episodes{cut}. {verdict}"
+        cut = f" cut at {self._horizon:,} steps" if self._horizon < self._task.max_steps else ""
+        note = f"The teacher scored {standard:.4g} in {len(self._standard):,} episode(s){cut}. {verdict}"
         return note, {"teacher": standard, "kept_up": self._kept_up}

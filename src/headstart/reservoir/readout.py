@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, optimize, sparse
 
 from headstart.reservoir.boards import action_ranges
 from headstart.reservoir.network import Network, Scaler, at_radius
@@ -11,6 +11,7 @@ from headstart.tasks.interface import Interface
 
 RIDGE = 1e-5
 ITERATIONS = 60
+WHITENED = 256  # features; more are only scaled, since whitening would cost more than the fit
 DRAWS = ((1.0, 0.0), (2.0, 0.0), (1.0, 0.5), (0.3, 0.9))  # (input strength, spectral radius) of the reservoirs tried
 
 
@@ -32,7 +33,10 @@ def fit(lessons: Lessons, interface: Interface, network: Network) -> tuple[Netwo
     """
     features, errors = features_of(network, lessons), _Errors(lessons, interface)
     count, size = features.shape
-    whiten = linalg.inv(linalg.cholesky(features.T @ features / count + RIDGE * np.eye(size)))
+    if size <= WHITENED:
+        whiten = linalg.inv(linalg.cholesky(features.T @ features / count + RIDGE * np.eye(size)))
+    else:
+        whiten = sparse.diags_array(np.mean(features**2 + RIDGE, axis=0) ** -0.5)
     white = (features @ whiten).T.astype(np.float32, order="C")
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:

@@ -28,9 +28,11 @@ def copy_of(source: Sample, target: Sample, pairings: list[Pairing]) -> tuple[Co
             [Link(target.names[k], source.names[j], scale * int(mix[k, j]), offset / len(parts)) for k in parts]
         )
     links = [link for feed in feeds[: len(inputs)] for link in feed]
-    for j, constant, terms in rebuilt(source, inputs):
+    for missing, constant, terms in rebuilt(source, inputs):
         first, *rest = (
-            Link(link.target, source.names[j], weight * link.scale, 0.0 if change else weight * link.offset, change)
+            Link(
+                link.target, source.names[missing], weight * link.scale, 0.0 if change else weight * link.offset, change
+            )
             for place, change, weight in terms
             for link in feeds[place]
         )

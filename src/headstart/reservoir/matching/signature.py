@@ -57,7 +57,7 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
 
 
 def agreement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """For every list of statistics a and b: the part of a's square that b explains, less a share that it must exceed."""
+    """For all lists of statistics a and b: how much of a's square b explains, beyond the share that it must."""
     our_squares, their_squares = (np.einsum("...s,...s", part, part) for part in (ours, theirs))
     return 2 * np.tensordot(ours, theirs, (-1, -1)) - np.add.outer(EXPLAINED * our_squares, their_squares)
 

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from headstart.reservoir.matching.model import fitted
 from headstart.reservoir.matching.sample import Sample
 
-MODELLED, CURVED = 12, 6  # the most inputs for which a one-step model is fitted, and for which it is quadratic
-ROWS, EVIDENCE = 300, 50  # the model is tried on that many steps, which count as that many independent ones
-CLOSE, PLAUSIBLE = 0.15, 0.65  # gaps to an estimate, in the same measure as DOUBT
-DOUBT = 0.3  # in a mean (in spreads) and in the log of a spread, from a few episodes of random play
+CLOSE, PLAUSIBLE = 0.15, 0.65  # gaps to an estimate: in the log of the scale, and in the offset, in spreads
 
 
 def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray, float]:
     """Scales above 0 and offsets, such that source = scale * target + offset in two samples with paired columns.
 
     Estimates give way to the tasks' own word where they allow it: the same units, or the same declared ranges.
+    The last value is the model's misfit.
     """
     by_range = (source.high - source.low) / (target.high - target.low)
     bounded = np.isfinite(by_range)
@@ -28,11 +27,7 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray,
         shift = (scale * target.mean + offset - source.mean) / source.spread
         return np.stack([np.log(scale * target.spread / source.spread), shift])
 
-    estimate, doubt, misfit = np.zeros_like(same), np.full_like(same, DOUBT / 2), 0.0
-    if source.inputs <= MODELLED:
-        estimate, doubt, misfit = _refined(
-            source, target, [estimate, *(np.nan_to_num(standard(c)) for c in (same, ranged))]
-        )
+    estimate, doubt, misfit = fitted(source, target, [np.nan_to_num(standard(known)) for known in (same, ranged)])
 
     def gap(conversion: np.ndarray) -> np.ndarray:
         return np.abs(standard(conversion) - estimate).max(0)
@@ -53,63 +48,6 @@ def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray,
     return found[0], found[1], misfit
 
 
-def _refined(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple[np.ndarray, float]:
-    """The log stretch and shift under which the source's one-step model best predicts the target's steps."""
-    from scipy.optimize import least_squares
-
-    inputs, ours, theirs = source.inputs, source.times(1, 1), target.times(1, 1)
-    free = source.is_input | (not source.discrete)
-    if source.discrete:  # an action's column must mean the same in both tasks
-        theirs = theirs[target.values[theirs, inputs:].any(1)]
-    if min(len(ours), len(theirs)) < ROWS // 3:
-        return guesses[0], np.full_like(guesses[0], DOUBT / 2), 0.0
-    theirs = theirs[:: -(-len(theirs) // ROWS)]
-    first, second = np.triu_indices(inputs if inputs <= CURVED else 0)
-
-    def features(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.ones(len(now)), now, now - before, now[:, first] * now[:, second]])
-
-    known, changes = features(source.scores[ours], source.scores[ours - 1]), _changes(source, ours + 1)
-    weights = np.ones((len(ours), 1))
-    for _ in range(3):  # reweighted, so that rare jumps do not bend the model
-        gram = known.T @ (weights * known) + 1e-4 * len(ours) * np.eye(known.shape[1])
-        model = np.linalg.solve(gram, known.T @ (weights * changes))
-        errors = np.abs(known @ model - changes)
-        error = errors.mean(0) + 0.02 * np.abs(changes).mean(0) + 1e-6
-        weights = 1 / (1 + (errors / error).mean(1, keepdims=True) ** 2)
-
-    scores = np.where(free, target.scores, (target.values - source.mean) / source.spread)
-    now, before, seen = scores[theirs], scores[theirs - 1], _changes(target, theirs + 1)
-    our_starts, their_starts = (sample.scores[sample.clock == 0, :inputs] for sample in (source, target))
-    start_error = np.hypot(our_starts.std(0) / np.sqrt(len(their_starts) / 2), 0.03)
-
-    def misfits(free_values: np.ndarray) -> np.ndarray:
-        values = np.zeros((2, len(free)))
-        values[:, free] = free_values.reshape(2, -1)
-        stretch, shift = np.exp(values[0]), values[1]
-        predicted = features(now * stretch + shift, before * stretch + shift) @ model
-        steps = _softened((predicted / stretch[:inputs] - seen) / error) * np.sqrt(EVIDENCE / len(theirs))
-        starts = (their_starts.mean(0) * stretch[:inputs] + shift[:inputs] - our_starts.mean(0)) / start_error
-        return np.concatenate([steps.ravel(), _softened(starts), _softened(free_values / DOUBT)])
-
-    start = min((guess[:, free].ravel().clip(-4, 4) for guess in guesses), key=lambda x: (misfits(x) ** 2).sum())
-    refined = np.zeros_like(guesses[0])
-    fit = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-3, max_nfev=10)
-    refined[:, free] = fit.x.reshape(2, -1)
-    doubt = np.zeros_like(refined)
-    doubt[:, free] = np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac + np.eye(len(fit.x))))).reshape(2, -1)
-    return refined, doubt, fit.cost
-
-
-def _softened(misfits: np.ndarray) -> np.ndarray:
-    """Squared, these are Cauchy's loss: what is far off stops pulling."""
-    return np.sign(misfits) * np.sqrt(4 * np.log1p(misfits**2 / 4))
-
-
-def _changes(sample: Sample, times: np.ndarray) -> np.ndarray:
-    return (sample.scores[times] - sample.scores[times - 1])[:, : sample.inputs]
-
-
 def rebuilt(source: Sample, kept: np.ndarray) -> Iterator[tuple[int, float, list[tuple[int, bool, float]]]]:
     """Each other input that is close to a constant plus a few terms: (place in `kept`, is it its change?, weight).
 
@@ -125,14 +63,14 @@ def rebuilt(source: Sample, kept: np.ndarray) -> Iterator[tuple[int, float, list
     for column in np.setdiff1d(np.flatnonzero(source.is_input & source.varies), kept):
         wanted = source.values[times, column]
         left = whole = wanted - wanted.mean()
-        chosen, weights = [], np.zeros(0)
+        chosen: list[int] = []
         while len(chosen) < 4 and left @ left > 1e-4 * (whole @ whole):
             tried = [*chosen, int(np.abs(left @ centred / lengths).argmax())]
-            fitted = np.linalg.lstsq(centred[:, tried], whole)[0]
-            rest = whole - centred[:, tried] @ fitted
+            trial = np.linalg.lstsq(centred[:, tried], whole)[0]
+            rest = whole - centred[:, tried] @ trial
             if rest @ rest > 0.5 * (left @ left):
                 break
-            chosen, weights, left = tried, fitted, rest
+            chosen, weights, left = tried, trial, rest
         if chosen and left @ left < 0.3 * (whole @ whole):
             parts = [
                 (term % len(kept), term >= len(kept), weight)

@@ -10,10 +10,11 @@ from headstart.reservoir.network import Network
 from headstart.reservoir.start import Learner, Setting, Start
 from headstart.reservoir.trial import Outcome, Trial, episode_keys
 from headstart.streams import stream
+from headstart.text import short
 
-HEAT_STEPS = 1500
+HEAT_STEPS = 1000
 FINALISTS = 2
-FINAL_SHARE = 0.3  # of what scratch's first generation cost
+FINAL_SHARE, LATE_SHARE = 0.3, 0.04  # what a final may cost beside scratch, when it comes at once and when late
 MOST_EPISODES = 32
 
 
@@ -24,15 +25,13 @@ class Contest:
         """It ends after about `steps` steps, but not before `least` episodes."""
         self._networks, self._random, self._steps, self._least = networks, random, steps, least
         self._returns: list[list[float]] = [[] for _ in networks]
+        self.spent = 0
         self._next = 1  # episodes in the next round
         self.ranking = list(range(len(networks)))  # of those still in; ties go to the earlier
 
     @property
     def over(self) -> bool:
-        return len(self.ranking) == 1 or self._next < 1
-
-    def episodes(self, entrant: int) -> int:
-        return len(self._returns[entrant])
+        return self._next < 1
 
     def score(self, entrant: int) -> float:
         return float(np.mean(self._returns[entrant]))
@@ -48,39 +47,45 @@ class Contest:
         for entrant, returns in zip(self.ranking, outcome.returns.tolist(), strict=True):
             self._returns[entrant] += returns
         self.ranking.sort(key=lambda entrant: (-self.score(entrant), entrant))
-        played, self._steps = self.episodes(self.ranking[0]), self._steps - outcome.steps
+        played, self.spent = len(self._returns[self.ranking[0]]), self.spent + outcome.steps
         if played > 1:
             gaps = np.subtract(self._returns[self.ranking[0]], [self._returns[entrant] for entrant in self.ranking])
             behind = gaps.mean(1) > 3 * gaps.std(1, ddof=1) / math.sqrt(played)
             self.ranking = [entrant for entrant, out in zip(self.ranking, behind, strict=True) if not out]
-        affordable = int(self._steps * self._next / outcome.steps)
+        affordable = int((self._steps - self.spent) * self._next / outcome.steps) if len(self.ranking) > 1 else 0
         self._next = max(min(played, affordable, MOST_EPISODES - played), self._least - played)
 
 
 class Race:
     """A `Search` over starts whose last is scratch.
 
-    A short heat ranks the others. Then scratch plays its first generation, and its best meets the heat's in a final.
-    The winner gets the rest of the budget. If that is scratch, it runs exactly as it would have alone.
+    A short heat ranks the others. Then scratch begins, and its best network meets the heat's best in a final: after
+    one generation if they look better than that generation's median, and otherwise once a final costs little beside
+    what scratch has spent. The winner gets the rest of the budget. Scratch runs exactly as it would have alone.
     """
 
     def __init__(self, learner: Learner, setting: Setting, starts: Sequence[Start]) -> None:
-        *candidates, self._chosen = starts
-        self._learner, self._setting, self._candidates = learner, setting, candidates
+        *self._candidates, self._chosen = starts
+        self._learner, self._setting = learner, setting
         self._random = stream(setting.seed, "race")
         self._search = learner.search(setting, self._chosen)
-        self._contest = Contest([start.network for start in candidates], self._random, HEAT_STEPS, least=1)
-        self._finalists: list[Start] = []
-        self._typical = 0.0  # the median return in scratch's first generation
+        self._heat = Contest([start.network for start in self._candidates], self._random, HEAT_STEPS, least=1)
+        self._contest = self._heat
+        self._typical: float | None = None  # the median return in scratch's first generation
+        self._spent = 0  # by scratch
         self._verdict = ""
 
     @property
-    def best(self) -> Network:
-        return self._search.best if self._verdict else self._favourite.network
+    def _finalists(self) -> list[Start]:
+        return [self._candidates[entrant] for entrant in self._heat.ranking[:FINALISTS]]
 
     @property
-    def _favourite(self) -> Start:
-        return self._finalists[0] if self._finalists else self._candidates[self._contest.ranking[0]]
+    def _promising(self) -> bool:
+        return self._typical is None or self._heat.score(self._heat.ranking[0]) > self._typical
+
+    @property
+    def best(self) -> Network:
+        return self._finalists[0].network if self._promising and not self._verdict else self._search.best
 
     @property
     def finished(self) -> float:
@@ -92,33 +97,37 @@ class Race:
     def tell(self, outcome: Outcome) -> None:
         if not self._contest.over:
             self._contest.tell(outcome)
-            if self._finalists and self._contest.over:
+            if self._contest.over and self._contest is not self._heat:
                 self._decide()
             return
         self._search.tell(outcome)
-        if outcome.complete and not self._finalists:
+        if self._verdict or not outcome.complete:
+            return
+        self._spent += outcome.steps
+        if self._typical is None:
             self._typical = float(np.median(outcome.returns))
-            self._finalists = [self._candidates[entrant] for entrant in self._contest.ranking[:FINALISTS]]
+        if self._promising or self._spent * LATE_SHARE >= self._heat.spent:
             networks = [*(start.network for start in self._finalists), self._search.best]
-            self._contest = Contest(networks, self._random, FINAL_SHARE * outcome.steps, least=2)
+            share = FINAL_SHARE if self._promising else LATE_SHARE
+            self._contest = Contest(networks, self._random, share * self._spent, least=2)
 
     def _decide(self) -> None:
-        final, starts = self._contest, [*self._finalists, self._chosen]
-        winner, scratch = final.ranking[0], len(self._finalists)
-        names = [start.name for start in self._finalists] + ["scratch's first generation"]
-        scores = ", ".join(f"{name} {final.score(entrant):.4g}" for entrant, name in enumerate(names))
-        if final.score(winner) == final.score(scratch) <= self._typical:  # both are as bad as random policies
+        final, finalists = self._contest, self._finalists
+        winner, scratch = final.ranking[0], len(finalists)
+        if final.score(winner) == final.score(scratch) and not self._promising:
             winner = scratch
         if winner != scratch:
-            self._chosen = starts[winner]
+            self._chosen = finalists[winner]
             self._search = self._learner.search(self._setting, self._chosen)
-        self._verdict = (
-            f"auto chose {self._chosen.name!r}. Mean returns in a race of {final.episodes(winner)} episodes: {scores}."
-        )
+        names = [*(start.name for start in finalists), f"scratch after {short(self._spent)} steps"]
+        scores = ", ".join(f"{final.score(entrant):.4g} for {name}" for entrant, name in enumerate(names))
+        self._verdict = f"auto chose {self._chosen.name!r}: in a race, the mean return was {scores}."
 
     def report(self) -> tuple[list[str], dict[str, Any]]:
-        if not self._verdict:
-            note = f"The steps ran out during auto's race, so the policy is its favourite, {self._favourite.name!r}."
-            return [note], {"transfer": str(self._favourite)}
+        if self._promising and not self._verdict:
+            favourite = self._finalists[0]
+            note = f"The steps ran out during auto's race, so the policy is its favourite, {favourite.name!r}."
+            return [note], {"transfer": str(favourite)}
         notes, details = self._search.report()
-        return [self._verdict, *notes], details | {"transfer": str(self._chosen)}
+        verdict = self._verdict or "auto chose 'scratch': no candidate played better than a typical random network."
+        return [verdict, *notes], details | {"transfer": str(self._chosen)}

@@ -8,6 +8,7 @@ from headstart.reservoir.trial import Outcome, Trial, episode_keys
 
 GAP = 0.12  # a duel comes whenever the run's steps have grown by this share
 COST = 0.1  # as a share of the steps since the last duel
+REMATCH = 3  # a proposal from another stage than the champion's must win again, over this many times the episodes
 LEAST_EPISODES = 2  # while even these cost more than that, duels come less often
 
 
@@ -18,20 +19,25 @@ class Champion:
         self.network, self._random = network, random
         self.author: Stage | None = None
         self.due = 0.0  # the run's steps at the next duel
-        self._last = 0
+        self._last = self._rematch = 0
         self._length = float("inf")  # of an episode in the last duel
 
     def ask(self, stage: Stage, spent: int) -> Trial:
-        self._proposals = stage.proposals()
-        networks = [self.network, *self._proposals]
-        episodes = max(LEAST_EPISODES, int(COST * (spent - self._last) / self._length / len(networks)))
-        return Trial.of(networks, episode_keys(self._random, episodes), floor=2 * stage.floor)
+        if not self._rematch:
+            self._proposals = stage.proposals()
+        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / self._length / 3))
+        return Trial.of([self.network, *self._proposals], episode_keys(self._random, episodes), floor=2 * stage.floor)
 
     def tell(self, outcome: Outcome, stage: Stage, spent: int) -> None:
         """It keeps its place on a tie, unless the stage that proposed it has gone on since."""
         held, *scores = stage.uncut(outcome, 2 * stage.floor).mean(axis=1).tolist()
+        winner = self._proposals[scores.index(max(scores))]
+        if max(scores) > held and self.author is not stage and not self._rematch:
+            self._proposals, self._rematch = [winner], REMATCH * outcome.returns.shape[1]
+            return
         if max(scores) > held or (max(scores) == held and self.author is stage):
-            self.network, self.author = self._proposals[scores.index(max(scores))], stage
+            self.network, self.author = winner, stage
+        self._rematch = 0
         dear = outcome.returns.shape[1] == LEAST_EPISODES
         self.due = spent + max(GAP * spent, dear * outcome.steps / (2 * COST))
         self._last, self._length = spent, outcome.lengths.mean()

@@ -1,4 +1,4 @@
-"""The default learner's whole search: stages of CMA-ES."""
+"""The default learner's whole search: one stage of CMA-ES after another, each begun when the last one stalls."""
 
 import math
 from collections.abc import Iterator
@@ -8,29 +8,29 @@ import numpy as np
 
 from headstart.reservoir.cma.champion import Champion
 from headstart.reservoir.cma.momentum import with_hidden_speeds
-from headstart.reservoir.cma.space import Space, grown
+from headstart.reservoir.cma.space import NARROW, WIDE, Reach, Space, grown
 from headstart.reservoir.cma.stage import Stage
 from headstart.reservoir.experience import observed_scaler
-from headstart.reservoir.network import FREE, Network
+from headstart.reservoir.network import CHANGE, FREE, Network
 from headstart.reservoir.start import Setting, Start
 from headstart.reservoir.trial import Outcome, Trial
 from headstart.streams import stream
 
-FIRST_UNITS = 6  # the first growth adds these; later ones double the free units
-WIDE, NARROW, NARROW_UNITS = 0.8, 0.3, 0.5  # step sizes, relative to the readout, after the first growth and later
-CROWDING, MOST_CROWDING = 2, 8  # each restart multiplies the population by the first, up to the second
-RECURRENT = False
-LINGER = 0.5  # a stage that refines the policy lasts at least this share of all before it
+FEW_INPUTS = 3  # a linear policy of so few is seldom enough, and units cost them few weights
+FIRST_UNITS = 5  # the first growth adds these; later ones double the free units
+MOST_CROWDING = 8  # each restart doubles the population, up to this factor
+LINGER = 0.5  # a stage that refines the policy lasts at least this share of all the steps before it
+LEAST_SHARE, LEAST_STEPS = 0.007, 60_000  # a generation plays this share of its line's steps so far, or these steps
 
 
 class Growth:
-    """A `Search`. When a stage stalls, the next one begins, round this cycle:
+    """A `Search`, whose stages go round this cycle:
 
-    1. from nothing, with no free units, which suits most tasks and is quickly searched;
+    1. from nothing, with no free units (skipped if there are few inputs);
     2. from there, with some units and wide steps;
     3. from the policy, with twice the units and narrow steps.
 
-    A transferred network enters with narrow steps, so that if it stalls, the search falls back on 1.
+    A transferred network enters with narrow steps, and then at 3. So if it stalls, the search falls back on 1.
     """
 
     finished = 0.0
@@ -40,67 +40,24 @@ class Growth:
         self._random = stream(setting.seed, "cma")
         self._scaler = observed_scaler(setting.task, setting.experience)
         self._costly = bool(setting.experience.rewards.max() <= 0)
-        self._spent = self._restarts = 0
-        self._stay_until = 0.0  # the run's steps before which the stage may not stall
+        self._spent, self._crowding = 0, 1
+        self._born = 0  # the run's steps when the present line of stages began
+        self._stay_until = 0.0  # and those before which the stage may not stall
         self._duelling = self._signal = self._fell_back = False
         self._transferred = start.whole
-        self._champion = Champion(self._prepared(start.network, start.whole), self._random)
-        self._stages = self._cycle()
+        self._stages = self._cycle(self._prepared(start.network, start.whole))
         self._stage = next(self._stages)
+        self._champion = Champion(self._stage.space.origin, self._random)
 
     @property
     def best(self) -> Network:
         return self._champion.network
 
-    def _prepared(self, network: Network, whole: bool) -> Network:
-        """Behind the observed scaler, with units for hidden speeds, and at any fixed size."""
-        experience, units, groups = self._setting.experience, self._setting.units, self._setting.task.interface.groups
-        if not whole:
-            reservoir = network.w
-            network = grown(Network.blank(network.outputs, self._scaler), len(reservoir), experience, self._random)
-            network.w[:] = reservoir
-        room = self._max_units if units is None else units
-        network = with_hidden_speeds(network.rescaled(self._scaler), experience, groups, room)
-        return grown(network, units or 0, experience, self._random)
-
-    def _cycle(self) -> Iterator[Stage]:
-        origin, episodes = self.best, 1.0
-        blank = Network.blank(origin.outputs, self._scaler)
-        if self._transferred:
-            yield self._stage_from(origin, NARROW, NARROW_UNITS, episodes)
-            yield self._refining(self._stage.episodes / 2)
-            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
-        while True:
-            before = self.best
-            yield self._stage_from(origin, 1, 1, episodes=1)
-            yield self._stage_from(self._larger(self._stage.proposals()[1]), WIDE, 1, self._stage.episodes / 2)
-            self._fell_back |= self._transferred and self.best is not before
-            yield self._refining(max(episodes, self._stage.episodes) / 2)
-            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
-            self._restarts += 1
-
-    def _refining(self, episodes: float) -> Stage:
-        self._stay_until = (1 + LINGER) * self._spent
-        return self._stage_from(self._larger(self.best), NARROW, NARROW_UNITS, episodes)
-
-    def _larger(self, network: Network) -> Network:
-        more = max(FIRST_UNITS, int((network.roles == FREE).sum()))
-        units = min(network.units + more, self._max_units) if self._setting.units is None else 0
-        return grown(network, units, self._setting.experience, self._random)
-
-    def _stage_from(self, origin: Network, readout: float, units: float, episodes: float) -> Stage:
-        task, experience = self._setting.task, self._setting.experience
-        size = Space(origin, experience, task.interface.groups).readout_size()
-        space = Space(
-            origin, experience, task.interface.groups, readout * size or 1, units, recurrent=units < 1 or RECURRENT
-        )
-        population = self._population or int(4 + 3 * math.log(space.size))
-        population *= min(CROWDING**self._restarts, MOST_CROWDING)
-        return Stage(space, population, episodes, task.max_steps, self._costly, self._random)
-
     def ask(self) -> Trial:
         self._duelling = self._stage.generations > 0 and self._spent >= self._champion.due
-        return self._champion.ask(self._stage, self._spent) if self._duelling else self._stage.ask()
+        if self._duelling:
+            return self._champion.ask(self._stage, self._spent)
+        return self._stage.ask(least_steps=min(LEAST_SHARE * (self._spent - self._born), LEAST_STEPS))
 
     def tell(self, outcome: Outcome) -> None:
         if not outcome.complete:
@@ -108,6 +65,7 @@ class Growth:
         stage, first, self._spent = self._stage, not self._spent, self._spent + outcome.steps
         if self._duelling:
             self._champion.tell(outcome, stage, self._spent)
+            self._fell_back |= self._transferred and self._born > 0 and self._champion.author is stage
             return
         stage.tell(outcome)
         self._costly, self._signal = stage.costly, self._signal or bool(np.ptp(outcome.returns))
@@ -126,3 +84,44 @@ class Growth:
         if self._fell_back:
             notes.append("The transferred network stalled, and a fresh start overtook it.")
         return notes, {}
+
+    def _cycle(self, origin: Network) -> Iterator[Stage]:
+        blank, episodes = Network.blank(origin.outputs, self._scaler), 1.0
+        if self._transferred:
+            yield self._stage_from(origin, NARROW)
+            yield self._refining(self._stage.episodes)
+            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
+        while True:
+            self._born = self._spent
+            if origin.inputs + (origin.roles == CHANGE).sum() > FEW_INPUTS:
+                yield self._stage_from(origin, WIDE)
+                origin = self._stage.proposals()[1]
+            yield self._stage_from(self._larger(origin), WIDE)
+            yield self._refining(max(episodes, self._stage.episodes))
+            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
+            self._crowding = min(2 * self._crowding, MOST_CROWDING)
+
+    def _refining(self, episodes: float) -> Stage:
+        self._stay_until, self._born = (1 + LINGER) * self._spent, 0
+        return self._stage_from(self._larger(self.best), NARROW, episodes / 2)
+
+    def _stage_from(self, origin: Network, reach: Reach, episodes: float = 1) -> Stage:
+        space = Space(origin, self._setting, reach)
+        population = self._crowding * (self._population or int(4 + 3 * math.log(space.size)))
+        return Stage(space, population, episodes, self._setting.task.max_steps, self._costly, self._random)
+
+    def _prepared(self, network: Network, whole: bool) -> Network:
+        """Behind the observed scaler, with units for hidden speeds, and at any fixed size."""
+        experience, units, groups = self._setting.experience, self._setting.units, self._setting.task.interface.groups
+        if not whole:
+            reservoir = network.w
+            network = grown(Network.blank(network.outputs, self._scaler), len(reservoir), experience, self._random)
+            network.w[:] = reservoir
+        room = self._max_units if units is None else units
+        network = with_hidden_speeds(network.rescaled(self._scaler), experience, groups, room)
+        return grown(network, units or 0, experience, self._random)
+
+    def _larger(self, network: Network) -> Network:
+        more = max(FIRST_UNITS, int((network.roles == FREE).sum()))
+        units = min(network.units + more, self._max_units) if self._setting.units is None else 0
+        return grown(network, units, self._setting.experience, self._random)

@@ -1,43 +1,52 @@
 """The weights that CMA-ES searches, scaled so that a step of 1 matters about as much along every axis."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from headstart.reservoir.cma.momentum import SPREAD
 from headstart.reservoir.experience import Experience
 from headstart.reservoir.network import CHANGE, FREE, Network
+from headstart.reservoir.start import Setting
 
-# Sizes of a step, in the spread that it adds to a sum, relative to that of the readout's weights from the inputs.
-READOUT_FROM_UNITS, UNITS_FROM_INPUTS, UNITS_FROM_UNITS = 3.0, 2.3, 0.2
-CONTINUOUS, BIAS = 1.3, 0.8
+# The size of a step, as the spread that it adds to a sum. That of the readout's weights from the inputs is 1.
+READOUT_FROM_UNITS, UNITS_FROM_INPUTS = 3.5, 3.0
+BIAS = 0.8  # as a share of the readout's largest step
+PREFERENCE = 2.5  # the bias under a mask, where a fixed order among the actions is a whole policy
+CONTINUOUS = 1.3  # in half-ranges of an action
 # The same for the random weights of a new unit.
-NEW_FROM_INPUTS, NEW_FROM_UNITS = 1.2, 0.2
+NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1
+
+
+class Reach(NamedTuple):
+    """How far a search's first steps go."""
+
+    readout: float  # as a share of the readout's present size
+    units: float  # as a share of UNITS_FROM_INPUTS
+    reservoir: float  # the step of the links between free units; at 0 they stay as they are
+
+
+WIDE, NARROW = Reach(0.8, 1, 0), Reach(0.35, 0.55, 0.15)
 
 
 class Space:
     """Points around a network, which is the origin. The units that measure changes are left as they are."""
 
-    def __init__(
-        self,
-        origin: Network,
-        experience: Experience,
-        groups: tuple[int, ...],
-        readout: float = 1,
-        units: float = 1,
-        recurrent: bool = False,
-    ) -> None:
-        """`readout` and `units` scale the steps of those weights. Links between free units count if `recurrent`."""
-        self.origin = origin
+    def __init__(self, origin: Network, setting: Setting, reach: Reach) -> None:
+        self.origin, groups = origin, setting.task.interface.groups
         self._rows = origin.outputs + np.flatnonzero(origin.roles == FREE)
-        self._basis = _contrasts(groups) if groups else np.eye(origin.outputs) * CONTINUOUS
-        senses, peers = _feature_scales(origin, experience)
-        self._readout = readout * (senses + READOUT_FROM_UNITS * peers)
-        # With many inputs, each one's share is small. A fixed preference among the actions must not shrink with it.
-        self._readout[0] *= min(max(origin.inputs / 6, BIAS), 4)
-        self._units = units * (UNITS_FROM_INPUTS * senses + recurrent * UNITS_FROM_UNITS * peers)
-        self._read, self._heard = np.flatnonzero(self._readout), np.flatnonzero(self._units)
-        self._split = self._basis.shape[1] * len(self._read)
+        self._basis = _contrasts(groups) if groups else CONTINUOUS * np.eye(origin.outputs)
+        senses, peers = _feature_scales(origin, setting.experience)
+        readout = senses + READOUT_FROM_UNITS * peers
+        readout[0] = PREFERENCE if setting.task.masked else BIAS * max(senses[0], READOUT_FROM_UNITS * peers.max())
+        units = reach.units * UNITS_FROM_INPUTS * senses + reach.reservoir * peers
+        self._read, self._heard = np.flatnonzero(readout), np.flatnonzero(units)
+
+        present = np.linalg.pinv(self._basis) @ origin.w_out[:, self._read] / readout[self._read]
+        self._readout = readout[self._read] * (reach.readout * np.sqrt(np.mean(present**2)) or 1)
+        self._units = units[self._heard]
+        self._split = present.size
         self.size = self._split + len(self._rows) * len(self._heard)
 
     def weights(self, points: np.ndarray) -> np.ndarray:
@@ -45,19 +54,12 @@ class Space:
         count, read, heard = len(points), self._read, self._heard
         readout, units = points[:, : self._split], points[:, self._split :]
         weights = np.repeat(self.origin.weights[None], count, axis=0)
-        weights[:, : len(self._basis), read] += (
-            self._basis @ readout.reshape(count, -1, len(read)) * self._readout[read]
-        )
-        weights[:, self._rows[:, None], heard] += units.reshape(count, -1, len(heard)) * self._units[heard]
+        weights[:, : len(self._basis), read] += self._basis @ readout.reshape(count, -1, len(read)) * self._readout
+        weights[:, self._rows[:, None], heard] += units.reshape(count, -1, len(heard)) * self._units
         return weights
 
     def network(self, point: np.ndarray) -> Network:
         return replace(self.origin, weights=self.weights(point[None])[0], genes=None)
-
-    def readout_size(self) -> float:
-        """The root mean square of the origin's readout, in steps."""
-        steps = np.linalg.pinv(self._basis) @ self.origin.w_out[:, self._read] / self._readout[self._read]
-        return float(np.linalg.norm(steps) / np.sqrt(max(steps.size, 1)))
 
 
 def grown(network: Network, units: int, experience: Experience, random: np.random.Generator) -> Network:
@@ -65,6 +67,7 @@ def grown(network: Network, units: int, experience: Experience, random: np.rando
     old, network = len(network.weights), network.padded(max(units, network.units))
     senses, peers = _feature_scales(network, experience)
     scales = NEW_FROM_INPUTS * senses + NEW_FROM_UNITS * peers
+    scales[0] *= 2  # the bias
     network.weights[old:] = random.standard_normal(network.weights[old:].shape) * scales
     return network
 

@@ -9,13 +9,14 @@ from headstart.reservoir.cma.strategy import strategy
 from headstart.reservoir.network import Network
 from headstart.reservoir.trial import Outcome, Trial, episode_keys
 
-AGREEMENT = 0.3  # the rank correlation wanted between two halves of a generation's episodes
+AGREEMENT = 0.65  # the rank correlation wanted between two halves of a generation's episodes, when they are few
+FADE = 0.25  # it falls as this power of their number: past a point, more generations pay better than surer ranks
 PACE = 0.25  # how fast the number of episodes follows it
 MOST_EPISODES = 1000
-HOPELESS = 1.3  # an episode is cut at this many times the worst cost among the best networks
-PATIENCE, PATIENCE_A_WEIGHT = 20, 0.4  # generations before a stall can be declared
+HOPELESS, MEMORY = 1.25, 6  # an episode is cut at this many times the best networks' worst cost in so many generations
+PATIENCE = 20  # generations before a stall can be declared, and one more for each weight
+PROGRESS = 0.85  # in standard errors
 FLAT = 3  # generations in which nothing tells the networks apart
-PROGRESS = 0.85  # standard errors
 
 
 class Stage:
@@ -30,7 +31,9 @@ class Stage:
         self._strategy = strategy(space.size, population, random)
         self._top = self._average = np.zeros(space.size)
         self._medians: list[float] = []
-        self._flat = 0
+        self._worst: list[float] = []  # return among each generation's best networks
+        self._flat, self._noisy = 0, False
+        self._cost = math.inf  # in steps, of one episode for each network
         self.floor = -math.inf
 
     @property
@@ -42,10 +45,11 @@ class Stage:
         points = self._strategy.mean, self._average if self.generations > 10 else self._top
         return [self.space.network(point) for point in points]
 
-    def ask(self) -> Trial:
+    def ask(self, least_steps: float) -> Trial:
+        """If episodes differ at all, there are enough of them to take `least_steps`."""
         self._points = self._strategy.ask()
         weights, origin = self.space.weights(np.array(self._points)), self.space.origin
-        episodes = int(self.episodes)
+        episodes = int(max(self.episodes, self._noisy * least_steps / self._cost))
         if episodes == 1 and self.generations > 2:  # it takes two episodes to see the noise
             episodes += self._random.random() < max(self.episodes - 1, 0.15)
         keys = np.broadcast_to(episode_keys(self._random, episodes), (len(weights), episodes))
@@ -61,13 +65,17 @@ class Stage:
         if not self._flat:
             self._strategy.tell(self._points, (-fitness).tolist())
         self._average = self._average + (self._strategy.mean - self._average) / min(1 + 0.15 * self.generations, 50)
+        self._cost = outcome.steps / returns.shape[1]
         if returns.shape[1] > 1:
-            shortfall = AGREEMENT - _agreement(*(half.mean(axis=1) for half in np.array_split(returns, 2, axis=1)))
+            self._noisy |= bool(np.ptp(returns, axis=1).any())
+            shortfall = AGREEMENT * self.episodes**-FADE - _agreement(
+                *(half.mean(axis=1) for half in np.array_split(returns, 2, axis=1))
+            )
             self.episodes = min(max(self.episodes * math.exp(PACE * shortfall), 1), MOST_EPISODES)
         self.costly &= bool(returns.max() <= 0)
-        worst = max(returns[order[: max(2, len(order) // 4)]].min(), self.floor)
-        floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
-        self.floor = floor if math.isinf(self.floor) else min(floor, 0.8 * self.floor + 0.2 * floor)
+        self._worst.append(max(returns[order[: max(2, len(order) // 4)]].min(), self.floor))
+        worst = min(self._worst[-MEMORY:])
+        self.floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
 
     def uncut(self, outcome: Outcome, floor: float) -> np.ndarray:
         """The returns, as if each episode that was cut had gone on at the same rate until the time limit."""
@@ -80,7 +88,7 @@ class Stage:
     @property
     def stalled(self) -> bool:
         """Does the last third of the generations rank no higher than the third before?"""
-        if self.generations < PATIENCE + PATIENCE_A_WEIGHT * self.space.size:
+        if self.generations < PATIENCE + self.space.size:
             return False
         third = self.generations // 3
         earlier, later = _ranks(np.array(self._medians[-2 * third :])).reshape(2, third)

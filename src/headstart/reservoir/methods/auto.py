@@ -1,12 +1,49 @@
 """The default: every plausible start, for a race to decide between."""
 
-from headstart.reservoir.mapping import Mapping
+from dataclasses import replace
+
+from headstart.reservoir.mapping import Copy, Link, Mapping
 from headstart.reservoir.methods.handover import Handover
-from headstart.reservoir.methods.names import by_name
+from headstart.reservoir.methods.names import by_name, split
+from headstart.reservoir.methods.paper import reservoir
+from headstart.reservoir.network import MAX_UNITS
 from headstart.reservoir.start import Start
+from headstart.streams import stream
 
 
 def auto(handover: Handover) -> list[Start]:
-    """The candidates, the likeliest first and scratch last."""
-    copy = by_name(handover.source.interface, handover.task.interface)
-    return [handover.wired("by name", Mapping((copy,))), Start("scratch", handover.blank())]
+    """The candidates, the likeliest first and scratch last. The paper's own mappings are not among them."""
+    scratch = Start("scratch", handover.blank())
+    if given := handover.mapping:
+        names = {split(given): "composed"} | {given: "your mapping"}
+        return [*(handover.wired(names[mapping], mapping) for mapping in reversed(names)), scratch]
+
+    found: dict[Mapping, str] = {}
+    for mapping, name in _mappings(handover):
+        if len(mapping.copies) * handover.source.network.units < MAX_UNITS // 2:
+            repeats = sum(other.startswith(name) for other in found.values())
+            found.setdefault(mapping, f"{name} {repeats + 1}" if repeats else name)
+    return [*(handover.wired(name, mapping) for mapping, name in found.items()), *_reservoir_only(handover), scratch]
+
+
+def _mappings(handover: Handover) -> list[tuple[Mapping, str]]:
+    """What names or positions suggest comes first if it links the whole source, and after what was learned if not."""
+    source, target = handover.source.interface, handover.task.interface
+    learned = [(mapping, "composed" if len(mapping.copies) > 1 else "learned") for mapping in handover.learned()]
+    copy = by_name(source, target)
+    whole = (len(copy.inputs), len(copy.actions)) == (len(source.inputs), len(source.actions))
+    name = "by name" if copy.inputs and source.named_inputs and target.named_inputs else "in order"
+    copy = Copy(
+        copy.inputs or tuple(map(Link, target.inputs, source.inputs)),
+        copy.actions or tuple(map(Link, target.actions, source.actions)),
+    )
+    plain = [(Mapping((copy,)), name)] if bool(source.groups) == bool(target.groups) else []
+    return plain + learned if whole else learned + plain
+
+
+def _reservoir_only(handover: Handover) -> list[Start]:
+    """The source's reservoir, with random input and readout weights as in the paper."""
+    start, random = reservoir(handover)[0], stream(handover.seed, "reservoir only")
+    for weights in start.network.w_in, start.network.w_out:
+        weights[:] = random.uniform(-1, 1, weights.shape)
+    return [replace(start, name="reservoir only", whole=True)] if start.network.units else []

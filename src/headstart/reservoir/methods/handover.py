@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headstart.reservoir.experience import Experience
 from headstart.reservoir.mapping import Mapping
+from headstart.reservoir.matching import match
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.reservoir.start import Start
@@ -25,6 +26,12 @@ class Handover:
     def blank(self) -> Network:
         """A target network that knows nothing."""
         return Network.blank(len(self.task.interface.actions), self.scaler)
+
+    def learned(self) -> list[Mapping]:
+        """The mappings that the two tasks' random play suggests, the likeliest first."""
+        if self.experience is None:
+            return []
+        return match(self.source.interface, self.source.experience, self.task.interface, self.experience)
 
     def wired(self, name: str, mapping: Mapping) -> Start:
         """The start that a mapping gives."""

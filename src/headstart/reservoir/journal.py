@@ -88,7 +88,7 @@ def _digest(trial: Trial) -> int:
 
 
 def _pack(outcome: Outcome, trial: Trial) -> np.ndarray:
-    learned = outcome.weights if trial.sarsa.rate else []
+    learned = outcome.weights if trial.sarsa.rate else np.zeros(0)
     with np.errstate(invalid="ignore"):  # a trace holds keys, whose bits may spell NaN
         return np.concatenate(
             [outcome.steps, outcome.returns, outcome.lengths, learned, outcome.trace], None, dtype=float

@@ -122,7 +122,7 @@ def with_links(genome: Genome, count: int, random: Generator) -> Genome:
 
 def repaired(genome: Genome, random: Generator) -> Genome:
     """Add or remove random links until their share is the genome's density."""
-    links, wanted = np.count_nonzero(genome.w), genome.density * genome.w.size
+    links, wanted = int(np.count_nonzero(genome.w)), genome.density * genome.w.size
     target = round(wanted) if links > wanted else int(wanted)
     if genome.units <= 1 or target in (0, links):
         return genome

@@ -53,7 +53,8 @@ def match(
     if len(target.groups) == 1 and _compete(theirs, pairings := [reading.pairing for reading in ranked[0]]):
         pooled = copy_of(ours, theirs, pairings)[0]
         found[:0] = [(_prioritised(pooled, theirs, pairings, *signs),) for signs in ((1, 1), (1, -1), (-1, 1))]
-    return [Mapping(copies) for copies in dict.fromkeys(found)][:MAPPINGS]
+    slight = 2 * len(whole[0][0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
+    return [Mapping(copies) for copies in dict.fromkeys(found)][: 1 if slight else MAPPINGS]
 
 
 def _groups(source: Sample, target: Sample) -> list[list[Reading]]:

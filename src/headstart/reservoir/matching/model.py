@@ -1,4 +1,4 @@
-"""Tries a one-step model of the source on the target's steps, as MASTER does (Taylor, Kuhlmann and Stone, 2008)."""
+"""Tries a one-step model of the source on the target's steps, which is the idea of MASTER."""
 
 import numpy as np
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,7 +50,9 @@ def match(
     ranked = sorted(choices, key=lambda choice: -sum(reading.merit for reading in choice))
     whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
     found = [tuple(map(_without_idling, copies)) if len(copies) > 1 else copies for copies in whole]
-    found.insert(1, whole[0])
+    idle = set(target.actions).difference(*map(_controls, ranked[0]))
+    if len(groups) > 1:  # which way of idling composes best depends on the source's weights
+        found[1:1] = whole[0], tuple(_without_idling(copy, idle) for copy in whole[0])
     if len(target.groups) == 1 and _compete(theirs, pairings := [reading.pairing for reading in ranked[0]]):
         pooled = copy_of(ours, theirs, pairings)[0]
         found[:0] = [(_prioritised(pooled, theirs, pairings, *signs),) for signs in ((1, 1), (1, -1), (-1, 1))]
@@ -88,13 +91,13 @@ def _readings(source: Sample, target: Sample, pairer: Pairer, pairings: list[Pai
     return sorted(readings.values(), key=lambda reading: -reading.merit)
 
 
-def _without_idling(copy: Copy) -> Copy:
+def _without_idling(copy: Copy, spared: Container[str] = ()) -> Copy:
     """Without the links to the action that stands for several, if a choice remains.
 
     A policy that never idles has an arbitrary value for idling, which would decide which copy gets its way.
     """
     counts = Counter(link.source for link in copy.actions)
-    kept = tuple(link for link in copy.actions if counts[link.source] == 1)
+    kept = tuple(link for link in copy.actions if counts[link.source] == 1 or link.target in spared)
     return replace(copy, actions=kept) if len(kept) > 1 else copy
 
 

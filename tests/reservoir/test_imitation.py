@@ -46,6 +46,18 @@ def test_a_teacher_with_memory_gets_a_student_with_units():
     assert 0 < run.policy.network.units <= 16
 
 
+def test_where_luck_swamps_the_returns_the_student_must_agree_with_the_teacher():
+    def ring(seen):
+        return int(np.hypot(*seen) > 0.6)
+
+    def lottery():
+        random = np.random.default_rng(0)
+        return gymnasium.wrappers.TransformReward(Drift(), lambda reward: random.normal())
+
+    policy, seen = imitate(ring, lottery, steps=8000).policy, np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    assert policy.network.units and np.mean([policy.reset() or policy.act(x) == ring(x) for x in seen]) > 0.9
+
+
 def test_masked_actions_are_no_rivals():
     priorities = np.array([3, 0, 4, 1, 2]) + 1
     run = imitate(lambda seen, mask: (priorities * mask).argmax(), lambda: Drift(spaces.Discrete(5), True), steps=3000)

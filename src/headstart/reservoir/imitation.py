@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from headstart.errors import whole
 from headstart.problem import Resources
 from headstart.reservoir.arenas import open_arena
+from headstart.reservoir.boards import action_ranges
 from headstart.reservoir.experience import HORIZON, Experience, observed_scaler, survey
 from headstart.reservoir.network import MAX_UNITS, Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
@@ -26,6 +27,7 @@ from headstart.reservoir.training import Tester
 from headstart.run import Run
 from headstart.streams import stream
 from headstart.tasks.blame import blaming, check_inputs, check_step
+from headstart.tasks.interface import Interface
 from headstart.tasks.task import Task
 
 LEAST_STEPS = 100
@@ -33,6 +35,7 @@ ROUNDS = 20  # in the budget; the teacher plays two
 SIZES = (0, 0, 0, 4, 4, 8, 8, 16, 16, 32, 32, 64)  # of each student in turn, and the last from then on
 PROOF = 5  # rounds for which a student must keep up
 SLACK = 0.015  # the share of the teacher's gain over random play that a student may lack
+FAITHFUL = 0.995  # the share of steps at which a student agrees with the teacher, if returns cannot judge it
 KEPT_NUMBERS = 10_000_000  # in the lessons that a student is fitted to
 
 
@@ -59,6 +62,13 @@ def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: in
     return Run(policy, policy, course.spent, tester.steps, tester.curve(), (*task.notes, note), details)
 
 
+def _agree(interface: Interface, taken: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """At which steps the action taken was the teacher's or, if continuous, within a twentieth of its range."""
+    if interface.groups:
+        return (taken - interface.action_low == answers).all(axis=1)
+    return (np.abs(taken - answers) <= action_ranges(interface)[:, 1] / 10).all(axis=1)
+
+
 class _Course:
     """The rounds of play, their lessons, and the best student so far."""
 
@@ -78,7 +88,8 @@ class _Course:
         self._random = stream(seed, "imitation")
         self._episodes: list[list[np.ndarray]] = []
         self._standard: list[float] = []  # the teacher's returns
-        self._best_score, self._kept_up = -math.inf, False
+        self._agreed: list[np.ndarray] = []  # at each step of each of the student's episodes
+        self._best_score, self._best_agreement, self._kept_up = -math.inf, 0.0, False
         self.best = Network.blank(len(task.interface.actions), Scaler.declared(task))
         self.spent = len(experience.clock)
 
@@ -100,24 +111,32 @@ class _Course:
             yield
 
     def _examine(self, network: Network) -> None:
-        """Play a student for as long as it keeps up."""
+        """Play a student for as long as it keeps up. Where luck blurs returns, its agreement counts too."""
         student, returns = ReservoirPolicy(self._task.interface, network, self._experience, ()), []
+        standard, spread = np.mean(self._standard), float(np.std(self._standard))
+        slack, self._agreed = self._slack(), []
+        blurred = spread / math.sqrt(len(self._standard)) > slack
         for _ in range(PROOF):
             returns += self._play(student, self._round)
-            score, margin = (float(np.mean(returns)), self._margin(len(returns))) if returns else (-math.inf, 0)
-            self._kept_up = self.spent < self._budget and bool(score >= np.mean(self._standard) - margin)
+            score, agreement = np.mean(returns or -math.inf), np.concatenate(self._agreed).mean()
+            margin = max(slack, spread * math.sqrt(1 / len(self._standard) + 1 / max(len(returns), 1)))
+            sure = not blurred or agreement >= FAITHFUL or min(returns, default=0) >= standard
+            self._kept_up = bool(sure and score >= standard - margin and self.spent < self._budget)
             if not self._kept_up:
                 break
-        if self._kept_up or score - margin * (network.units > self.best.units) >= self._best_score:
-            self.best, self._best_score = network, score
+        if blurred:
+            lead = -2 if 1 - agreement < 0.9 * (1 - self._best_agreement) else 2  # in margins, over the best so far
+        else:
+            lead = int(network.units > self.best.units)
+        if self._kept_up or score >= self._best_score + lead * margin:
+            self.best, self._best_score, self._best_agreement = network, float(score), agreement
 
-    def _margin(self, episodes: int) -> float:
-        """A gap in mean return that is too small to matter, or to tell from luck in that many episodes."""
+    def _slack(self) -> float:
+        """A gap in mean return that is too small to matter."""
         clock, rewards = self._experience.clock, self._experience.rewards
         ended = np.sum((clock[1:] == 0) & (clock[:-1] + 1 < HORIZON))  # by themselves, before the survey cut them
         length = min(len(clock) / ended if ended else math.inf, self._task.max_steps, self._horizon)
-        gain = abs(np.mean(self._standard) - length * rewards.mean(dtype=float))
-        return max(SLACK * gain, np.std(self._standard) * math.sqrt(1 / len(self._standard) + 1 / episodes))
+        return SLACK * abs(float(np.mean(self._standard) - length * rewards.mean(dtype=float)))
 
     def _play(self, student: ReservoirPolicy | None, steps: int) -> list[float]:
         """Play whole episodes for at least that many steps, and give the return of each that the budget did not cut."""
@@ -147,13 +166,16 @@ class _Course:
                 interface.write_mask(mask, allowed)
             action = student and student.act(observation, mask)  # first, in case the teacher changes the observation
             answer = self._teacher.ask(observation, mask, first=not rows)
-            rows.append((inputs, answer, allowed, len(rows)))
-            result: Any = self._env.step(action if student else interface.read(answer))
+            action = action if student else interface.read(answer)
+            rows.append((inputs, answer, allowed, len(rows), np.array(action, float).ravel()))
+            result: Any = self._env.step(action)
             if len(rows) == 1 or not np.isfinite(result[1]):
                 check_step(task.name, interface, result)
             observation, reward, terminated, truncated, info = result
             total, over = total + float(reward), bool(terminated or truncated)
-        self._episodes.append([np.array(column) for column in zip(*rows, strict=True)])
+        *lessons, taken = (np.array(column) for column in zip(*rows, strict=True))
+        self._episodes.append(lessons)
+        self._agreed.append(_agree(interface, taken, lessons[1]))
         return total, over
 
     def _lessons(self) -> Lessons:

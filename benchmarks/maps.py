@@ -71,7 +71,7 @@ def shuffled(dictionary):
 def regret(folder):
     """Regret over the first ten episodes on colour mazes: the cost above that of `optimal`."""
     for name, mix in MIXES.items():
-        targets, known = colour_mazes(mix, TARGETS, 5000), colour_dictionaries(mix)
+        targets, known = colour_mazes(mix, TARGETS, 7000), colour_dictionaries(mix)
         best = costs(known, targets, "optimal", "q")
         print(f"{name}: optimal costs {best.mean():,.0f}")
         for learner in ("q", "planning"):
@@ -91,9 +91,9 @@ def regret(folder):
 
 
 def planning(folder):
-    """100 episodes under planning, with a related dictionary and with each unrelated one."""
+    """The cost of 100 episodes under planning, above `optimal`'s; then against scratch, with every dictionary."""
     known = {name: colour_dictionaries(mix) for name, mix in MIXES.items()}
-    targets = {name: colour_mazes(mix, TARGETS, 5000) for name, mix in MIXES.items()}
+    targets = {name: colour_mazes(mix, TARGETS, 7000) for name, mix in MIXES.items()}
     for path, mazes in scenarios(folder):
         targets[path.stem] = mazes[:TARGETS]
         known[path.stem] = [hs.train(hs.Maze.read(path), seed=seed).knowledge for seed in SEEDS]
@@ -107,7 +107,7 @@ def planning(folder):
         )
         total = -np.mean([curve.score.sum() for curve in curves])
         print(
-            f"{name}: auto {total / best.mean() - 1:+.2%} and scratch {scratch.mean() / best.mean() - 1:+.2%} on optimal; "
+            f"{name}: auto {total / best.mean() - 1:+.2%}, scratch {scratch.mean() / best.mean() - 1:+.2%}; "
             f"median first episode {first:,.0f} moves, {plain / first:.0f}x under plain Q-learning's {plain:,.0f}"
         )
         for source in known:
@@ -118,7 +118,7 @@ def planning(folder):
 def bounded(folder):
     """100 sources in 2,048 atoms against all of their atoms: regret over ten episodes under Q-learning."""
     for name, mix in MIXES.items():
-        targets, sources = colour_mazes(mix, TARGETS, 5000), colour_mazes(mix, 100, 20_000)
+        targets, sources = colour_mazes(mix, TARGETS, 7000), colour_mazes(mix, 100, 20_000)
         full, small = (hs.train(sources, atoms=atoms).knowledge for atoms in (10**6, 2048))
         grown = None
         for first in range(0, 100, 10):
@@ -163,7 +163,7 @@ def speed(folder):
     print(f"Q-learning, 4 x 1,000,000 episodes: {seconds:.1f} s, {run.steps / seconds / 1e6:.0f}M steps a second")
     del run
     for side in (32, 128, 512, 2048):
-        for kind, maze in (("colours", hs.Maze.random(side, 5000)), ("rooms", rooms(side))):
+        for kind, maze in (("colours", hs.Maze.random(side, 7000)), ("rooms", rooms(side))):
             times = {
                 "optimum": timed(maze.optimal_cost)[1],
                 "train": timed(hs.train, maze)[1],

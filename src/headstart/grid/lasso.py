@@ -123,7 +123,7 @@ def solve(
             residual[i] = signal[i]
         tolerance = _TOLERANCE * math.sqrt(_dot(signal, signal))
         used, level, on_list, thorough, fresh = 0, penalty, 0, False, False
-        for _ in range(200 + 100 * room if radius > 0 and tolerance > 0 else 0):
+        for _ in range(200 + 100 * room if count and radius > 0 and tolerance > 0 else 0):
             best, sign = _most_wanted(atoms, lengths, listed[:on_list], residual, level, tolerance, nonnegative)
             if best < 0:
                 if fresh and thorough:

@@ -16,6 +16,7 @@ from headstart.grid.maze import MOVES
 RADIUS = 10.0  # the paper's total of the activations
 BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
 _FAMILIAR = (0.25, 0.35)  # median misfits: patches of a source's own kind lie below the first, others above the second
+_HOPEFUL = 0.95  # of a source's slope, which also bears the fixed costs near its goals
 _MAPS_DIFFER, _CELLS_DIFFER = 0.06, 0.6  # relative spreads of the typical slope: among maps of a kind, and among cells
 
 
@@ -91,7 +92,7 @@ class Auto(_Sourced):
         typical = prior.typical_slope(seen)
         slopes, typicals = np.array([(source.slope, source.typical) for source in self._dictionary.sources]).T
         errors = np.abs(np.log(typicals / typical)) / np.hypot(_MAPS_DIFFER, _CELLS_DIFFER / np.sqrt(len(seen)))
-        pulls = np.clip(3 - errors, 0, 1) * (slopes - typical)
+        pulls = np.clip(3 - errors, 0, 1) * (_HOPEFUL * slopes - typical)
         pull, misfits = 0.0, []
         for patch in sample:
             _, turned, (used, weights, misfit) = self._code(patch, patches.DOWN_RIGHT)

@@ -69,8 +69,8 @@ class GridProblem:
         one_of("method for maps", method, METHODS)
         if not isinstance(source, Dictionary | GridPolicy | GridProblem):
             raise HeadstartError(f"{self.name} is a map, so its source must be maps, or what was learned on them")
-        if self.earlier:
-            raise HeadstartError("add_to is for train; a transfer's result already holds its source")
+        if self.earlier or self.atoms != MAX_ATOMS:
+            raise HeadstartError("atoms and add_to are for train, which makes the dictionary; leave them out")
         if isinstance(source, GridProblem):
             source._check_sources()
         self._target()
@@ -107,6 +107,8 @@ class GridProblem:
         )
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary)
         notes = []
+        if method == "sparse" and dictionary and not dictionary.inner.any():
+            notes.append("No source patch lies wholly inside its map, so the paper's method had no atoms.")
         if cut := int((walk.steps == walk.cap).sum()):
             notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves.")
         if tuple(policy.route()[-1]) != maze.goal:

@@ -36,7 +36,7 @@ class Walk(NamedTuple):
         firsts = np.resize(paths.index(start if starts is None else tuple(starts.T), width), episodes)
         at, visits = np.array([firsts[0], 0]), np.zeros(costs.size, np.int64)
         record = np.zeros(episodes, np.int64), np.zeros(episodes)
-        cap = max(10_000, 100 * maze.free)
+        cap = max(10_000, 100 * maze.costs.size)
         return cls(
             costs.ravel(), width, paths.index(goal, width), firsts, float(epsilon), cap, int(key), at, visits, *record
         )

@@ -42,8 +42,8 @@ def figure(thing: object, cell: CellLike | None = None) -> Figure:
     route = thing.route()
     cell = thing.maze.cell("cell", route[(len(route) - 1) // 2] if cell is None else cell)
     patch, mix = thing.explain(cell)
-    picture = Figure(figsize=(10, 7 if mix else 4.8), layout="constrained")
-    parts = picture.subfigures(2, height_ratios=(4.8, 2.2)) if mix else [picture]
+    picture = Figure(figsize=(10, 7.4 if mix else 4.8), layout="constrained")
+    parts = picture.subfigures(2, height_ratios=(4.8, 2.6)) if mix else [picture]
     left, right = parts[0].subplots(1, 2)
     routes(left, thing.maze, thing)
     visits(right, thing.maze, thing.visits, "Visits while learning")
@@ -84,7 +84,7 @@ def atoms(part: Figure | SubFigure, dictionary: Dictionary, patch: np.ndarray, m
     order = np.argsort(-mix.weights)[:_ATOMS]
     squares = dictionary.patches[mix.atoms[order, None], TURNED_CELLS[mix.turns[order]]]
     scale, (first, *rest) = _scale(np.append(squares, patch)), part.subplots(1, 1 + _ATOMS)
-    part.suptitle(f"The heaviest of the {len(mix.atoms)} source patches behind one cell", fontsize="medium")
+    part.suptitle(f"One cell's source patches: the heaviest {len(order)} of {len(mix.atoms)}", fontsize="medium")
     _patch(first, patch, scale, "the target", f"({cell[0]}, {cell[1]})")
     for axes, square, place in zip(rest, squares, order, strict=False):
         _patch(

@@ -1,0 +1,14 @@
+import json
+
+import headstart as hs
+
+
+def test_the_quick_reproduction(tmp_path):
+    result = hs.reproduce("sparse", quick=True, workers=2, output=tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["first_episode"] == hs.reproduce("sparse", quick=True, workers=1).summary()["first_episode"]
+    first = summary["first_episode"]["steps"]
+    assert 3000 < first["scratch"]["all"] < 14_000  # as in the paper's Table I
+    assert first["mean"]["all"] < first["scratch"]["all"] / 12
+    assert "13,238" in result.text()
+    assert {file.name for file in tmp_path.glob("*.png")} == {f"figure-{number}.png" for number in range(5, 16)}

@@ -39,6 +39,36 @@ class Experience:
         """The times t that have at least that many earlier steps in their episode."""
         return np.flatnonzero(self.clock >= steps)
 
+    def scaled(self, scaler: Scaler) -> np.ndarray:
+        return (self.inputs.astype(float) - scaler.centre) * scaler.gain
+
+    def contrasts(self, groups: tuple[int, ...]) -> np.ndarray:
+        """The actions as columns of mean 0: the continuous values with spread 1, or each choice's contrasts."""
+        if not groups:
+            centred = self.actions - self.actions.mean(axis=0, dtype=float)
+            return centred / centred.std(axis=0).clip(1e-30)
+        chosen = contrasts(groups)[self.actions.astype(int) + np.cumsum(groups) - groups].sum(axis=1)
+        return chosen - chosen.mean(axis=0)
+
+    def features(self, network: Network) -> np.ndarray:
+        """(T, 1 + K + N): what the network's readout would have seen."""
+        features = np.column_stack([np.ones(len(self.clock)), self.scaled(network.scaler)])
+        units, w = features @ network.w_in.T, network.w.T
+        for step in range(int(self.clock.max()) + 1):
+            t = np.flatnonzero(self.clock == step)
+            units[t] = np.tanh(units[t] + units[t - 1] @ w if step else units[t])
+        return np.column_stack([features, units])
+
+
+def contrasts(groups: tuple[int, ...]) -> np.ndarray:
+    """Orthonormal columns for the differences between each group's values, which are all that a choice depends on."""
+    basis, first = np.zeros((sum(groups), sum(groups))), 0
+    for size in groups:
+        for n in range(1, size):
+            basis[first : first + n + 1, first + n] = np.append(np.ones(n), -n) / np.sqrt(n * (n + 1))
+        first += size
+    return basis[:, basis.any(axis=0)] if basis.any() else basis[:, :1] + 1
+
 
 def survey(task: Task, seed: int, budget: int) -> Trial:
     """The trial that gathers experience, on at most a quarter of the budget."""

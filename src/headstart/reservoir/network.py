@@ -10,8 +10,8 @@ from headstart.tasks.task import Task
 MAX_UNITS = 1000
 UNBOUNDED = 1e6  # environments declare such bounds when they mean none
 
-# A unit's role. The last two come in pairs that measure an input's change; see `Network.with_change`.
-FREE, HOLD, CHANGE = range(3)
+# A unit's role. Learners shape the free ones. The others are fixed: see `Network.with_change` and `with_delay`.
+ROLES = FREE, HOLD, CHANGE, DELAY = range(4)
 HOLD_GAIN = 0.01  # so small that tanh is linear
 
 
@@ -126,6 +126,14 @@ class Network:
         network, hold = replace(self.padded(self.units + 2), roles=np.append(self.roles, [HOLD, CHANGE])), self.units
         network.w_in[hold:, 1 + k] = HOLD_GAIN, gain
         network.w[hold + 1, hold] = -gain / HOLD_GAIN
+        return network
+
+    def with_delay(self, k: int, steps: int, gain: float) -> "Network":
+        """The same behaviour with a chain of more units. The last is tanh(gain * scaled input k, `steps` ago)."""
+        roles, first = np.append(self.roles, [HOLD] * steps + [DELAY]), self.units
+        network = replace(self.padded(len(roles)), roles=roles)
+        network.w_in[first, 1 + k] = HOLD_GAIN
+        network.w[first + 1 :, first:-1] = np.diag([1] * (steps - 1) + [gain / HOLD_GAIN])
         return network
 
 

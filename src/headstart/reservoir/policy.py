@@ -12,7 +12,7 @@ from headstart.reservoir.boards import new_board, shape_of
 from headstart.reservoir.experience import Experience
 from headstart.reservoir.kernel import stepwise
 from headstart.reservoir.kernel.board import FAULT
-from headstart.reservoir.network import CHANGE, FREE, MAX_UNITS, Genes, Network, Scaler, spectral_radius
+from headstart.reservoir.network import FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
 from headstart.reservoir.trial import Trial
 from headstart.run import Savable
 from headstart.storage import Stored
@@ -161,7 +161,7 @@ class ReservoirPolicy(Savable):
                 raise ValueError(f"{name} must be {shape} finite numbers")
         genes = header["genes"] and Genes(**{name: float(value) for name, value in header["genes"].items()})
         lineage = tuple(dict(entry, task=str(entry["task"])) for entry in header["lineage"])
-        if not lineage or (arrays["gain"] <= 0).any() or not np.isin(arrays["roles"], range(CHANGE + 1)).all():
+        if not lineage or (arrays["gain"] <= 0).any() or not np.isin(arrays["roles"], ROLES).all():
             raise ValueError("its lineage, scaler or roles make no sense")
         clock, actions = arrays["sample_clock"], arrays["sample_actions"]
         known = not interface.groups or ((actions >= 0) & (actions < interface.groups)).all()

@@ -52,9 +52,9 @@ class ReservoirProblem:
         input: dict[str, str] | None = None,
         action: dict[str, str] | None = None,
     ) -> None:
-        if not isinstance(learner, tuple(LEARNERS.values())):
-            learner = LEARNERS[one_of("learner", learner or "cma", LEARNERS)]()
-        self.task, self._learner = task, learner
+        own = isinstance(learner, tuple(LEARNERS.values()))
+        self.task = task
+        self._learner: Any = learner if own else LEARNERS[one_of("learner", learner or "cma", LEARNERS)]()
         self._budgeted = steps is not None
         self._steps = self._learner.budget(task) if steps is None else whole("steps", steps)
         self._units = None if units is None else whole("units", units, 0, MAX_UNITS)
@@ -163,7 +163,9 @@ class ReservoirProblem:
             return Race(self._learner, setting, found) if len(found) > 1 else self._learner.search(setting, found[0])
 
         search = Opening(survey(task, seed, self._steps), starts(Scaler.declared(task), None)[0].network, begin)
-        fixed = {name: value for name, value in self.settings().items() if name != "steps"} | origin | {"seed": seed}
+        fixed: dict[str, Any] = (
+            {name: value for name, value in self.settings().items() if name != "steps"} | origin | {"seed": seed}
+        )
         with (
             open_arena(task, resources.workers) as live,
             journalled(live, resources.checkpoint, fixed) as arena,

@@ -21,6 +21,9 @@ class Sarsa(NamedTuple):
     noise: float = 0.0  # the width of the uniform noise inside each unit
 
 
+GREEDY = Sarsa()
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """P networks behind one scaler, each to play E episodes."""
@@ -29,7 +32,7 @@ class Trial:
     units: np.ndarray  # (P,)
     scaler: Scaler
     keys: np.ndarray  # (P, E) uint32; an episode's start and luck depend on its key alone
-    sarsa: Sarsa = Sarsa()
+    sarsa: Sarsa = GREEDY
     floor: float = -math.inf  # an episode is cut once its total falls below this
     horizon: int = UNLIMITED  # or after this many steps
     record: int = 0  # play one network for at most this many steps, and keep them

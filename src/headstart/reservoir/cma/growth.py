@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from headstart.reservoir.cma.champion import Champion
-from headstart.reservoir.cma.momentum import with_hidden_speeds
+from headstart.reservoir.cma.guess import with_guess
+from headstart.reservoir.cma.senses import with_senses
 from headstart.reservoir.cma.space import NARROW, WIDE, Reach, Space, grown
 from headstart.reservoir.cma.stage import Stage
 from headstart.reservoir.experience import observed_scaler
-from headstart.reservoir.network import CHANGE, FREE, Network
+from headstart.reservoir.network import CHANGE, DELAY, FREE, Network
 from headstart.reservoir.start import Setting, Start
 from headstart.reservoir.trial import Outcome, Trial
 from headstart.streams import stream
@@ -26,7 +27,7 @@ LEAST_SHARE, LEAST_STEPS = 0.007, 60_000  # a generation plays this share of its
 class Growth:
     """A `Search`, whose stages go round this cycle:
 
-    1. from nothing, with no free units (skipped if there are few inputs);
+    1. from nothing (at first, from the survey's guess), with no free units; skipped if there are few inputs;
     2. from there, with some units and wide steps;
     3. from the policy, with twice the units and narrow steps.
 
@@ -69,7 +70,7 @@ class Growth:
             return
         stage.tell(outcome)
         self._costly, self._signal = stage.costly, self._signal or bool(np.ptp(outcome.returns))
-        if first and not self._transferred:
+        if first and not self.best.w_out.any():
             self._champion.network, self._champion.author = stage.proposals()[1], stage
         if stage.flat or (self._spent >= self._stay_until and stage.stalled):
             self._stay_until = 0
@@ -91,9 +92,10 @@ class Growth:
             yield self._stage_from(origin, NARROW)
             yield self._refining(self._stage.episodes)
             origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
+        origin = with_guess(origin, self._setting.experience, self._setting.task.interface.groups)
         while True:
             self._born = self._spent
-            if origin.inputs + (origin.roles == CHANGE).sum() > FEW_INPUTS:
+            if origin.inputs + np.isin(origin.roles, (CHANGE, DELAY)).sum() > FEW_INPUTS:
                 yield self._stage_from(origin, WIDE)
                 origin = self._stage.proposals()[1]
             yield self._stage_from(self._larger(origin), WIDE)
@@ -108,7 +110,7 @@ class Growth:
     def _stage_from(self, origin: Network, reach: Reach, episodes: float = 1) -> Stage:
         space = Space(origin, self._setting, reach)
         population = self._crowding * (self._population or int(4 + 3 * math.log(space.size)))
-        return Stage(space, population, episodes, self._setting.task.max_steps, self._costly, self._random)
+        return Stage(space, population, episodes, self._costly, self._random)
 
     def _prepared(self, network: Network, whole: bool) -> Network:
         """Behind the observed scaler, with units for hidden speeds, and at any fixed size."""
@@ -118,7 +120,7 @@ class Growth:
             network = grown(Network.blank(network.outputs, self._scaler), len(reservoir), experience, self._random)
             network.w[:] = reservoir
         room = self._max_units if units is None else units
-        network = with_hidden_speeds(network.rescaled(self._scaler), experience, groups, room)
+        network = with_senses(network.rescaled(self._scaler), experience, groups, room)
         return grown(network, units or 0, experience, self._random)
 
     def _larger(self, network: Network) -> Network:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.reservoir.cma.momentum import SPREAD
-from headstart.reservoir.experience import Experience
-from headstart.reservoir.network import CHANGE, FREE, Network
+from headstart.reservoir.cma.senses import SPREAD
+from headstart.reservoir.experience import Experience, contrasts
+from headstart.reservoir.network import CHANGE, DELAY, FREE, Network
 from headstart.reservoir.start import Setting
 
 # The size of a step, as the spread that it adds to a sum. That of the readout's weights from the inputs is 1.
 READOUT_FROM_UNITS, UNITS_FROM_INPUTS = 3.5, 3.0
 BIAS = 0.8  # as a share of the readout's largest step
-PREFERENCE = 2.5  # the bias under a mask, where a fixed order among the actions is a whole policy
+PREFERENCE = 12.0  # the bias under a mask, where a fixed order among the actions is a whole policy
 CONTINUOUS = 1.3  # in half-ranges of an action
 # The same for the random weights of a new unit.
 NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1
@@ -27,16 +27,16 @@ class Reach(NamedTuple):
     reservoir: float  # the step of the links between free units; at 0 they stay as they are
 
 
-WIDE, NARROW = Reach(0.8, 1, 0), Reach(0.35, 0.55, 0.15)
+WIDE, NARROW = Reach(0.6, 1, 0), Reach(0.35, 0.55, 0.15)
 
 
 class Space:
-    """Points around a network, which is the origin. The units that measure changes are left as they are."""
+    """Points around a network, which is the origin. Only its free units' weights and its readout vary."""
 
     def __init__(self, origin: Network, setting: Setting, reach: Reach) -> None:
         self.origin, groups = origin, setting.task.interface.groups
         self._rows = origin.outputs + np.flatnonzero(origin.roles == FREE)
-        self._basis = _contrasts(groups) if groups else CONTINUOUS * np.eye(origin.outputs)
+        self._basis = contrasts(groups) if groups else CONTINUOUS * np.eye(origin.outputs)
         senses, peers = _feature_scales(origin, setting.experience)
         readout = senses + READOUT_FROM_UNITS * peers
         readout[0] = PREFERENCE if setting.task.masked else BIAS * max(senses[0], READOUT_FROM_UNITS * peers.max())
@@ -67,28 +67,17 @@ def grown(network: Network, units: int, experience: Experience, random: np.rando
     old, network = len(network.weights), network.padded(max(units, network.units))
     senses, peers = _feature_scales(network, experience)
     scales = NEW_FROM_INPUTS * senses + NEW_FROM_UNITS * peers
-    scales[0] *= 2  # the bias
+    scales[0] = 2 * scales[0]  # the bias
     network.weights[old:] = random.standard_normal(network.weights[old:].shape) * scales
     return network
 
 
 def _feature_scales(network: Network, experience: Experience) -> tuple[np.ndarray, np.ndarray]:
-    """Weights of these sizes give a sum a spread of about 1: from the inputs and their changes, and from free units."""
-    changes, free, t = network.roles == CHANGE, network.roles == FREE, experience.after(1)
-    senses = np.append(np.ones(1 + network.inputs), changes)
-    if changes.any() and len(t) > 1:
-        moves = (experience.inputs[t] - experience.inputs[t - 1]) * network.scaler.gain
-        spreads = (moves @ network.w_in[changes, 1:].T).std(axis=0)
-        senses[1 + network.inputs :][changes] = SPREAD / spreads.clip(0.01, SPREAD)
+    """Weights of these sizes give a sum a spread of about 1: from the inputs and fixed units, and from free units."""
+    fixed, free = np.isin(network.roles, (CHANGE, DELAY)), network.roles == FREE
+    senses = np.append(np.ones(1 + network.inputs), fixed)
+    if fixed.any():
+        spreads = experience.features(network)[:, 1 + network.inputs :].std(axis=0)
+        senses[1 + network.inputs :] *= (SPREAD / spreads.clip(0.01)).clip(1)
     peers = np.append(np.zeros(1 + network.inputs), free)
-    return senses / np.sqrt(network.inputs + changes.sum()), peers / np.sqrt(max(free.sum(), 1))
-
-
-def _contrasts(groups: tuple[int, ...]) -> np.ndarray:
-    """Orthonormal columns for the differences between each group's values, which are all that a choice depends on."""
-    basis, first = np.zeros((sum(groups), sum(groups))), 0
-    for size in groups:
-        for n in range(1, size):
-            basis[first : first + n + 1, first + n] = np.append(np.ones(n), -n) / np.sqrt(n * (n + 1))
-        first += size
-    return basis[:, basis.any(axis=0)] if basis.any() else basis[:, :1] + 1
+    return senses / np.sqrt(network.inputs + fixed.sum()), peers / np.sqrt(max(free.sum(), 1))

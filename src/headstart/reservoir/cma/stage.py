@@ -23,11 +23,11 @@ class Stage:
     """Every network of a generation plays the same episodes, and more of them as noise begins to decide the ranks."""
 
     def __init__(
-        self, space: Space, population: int, episodes: float, max_steps: int, costly: bool, random: np.random.Generator
+        self, space: Space, population: int, episodes: float, costly: bool, random: np.random.Generator
     ) -> None:
         """`costly` says that no reward so far was positive, so that a total can only fall."""
         self.space, self.episodes, self.costly = space, max(episodes, 1), costly
-        self._max_steps, self._random = max_steps, random
+        self._random, self._longest = random, 0
         self._strategy = strategy(space.size, population, random)
         self._top = self._average = np.zeros(space.size)
         self._medians: list[float] = []
@@ -78,8 +78,9 @@ class Stage:
         self.floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
 
     def uncut(self, outcome: Outcome, floor: float) -> np.ndarray:
-        """The returns, as if each episode that was cut had gone on at the same rate until the time limit."""
-        return np.where(outcome.returns < floor, outcome.returns * self._max_steps / outcome.lengths, outcome.returns)
+        """The returns, as if each episode that was cut had gone on at the same rate as long as the longest."""
+        self._longest = max(self._longest, outcome.lengths.max())
+        return np.where(outcome.returns < floor, outcome.returns * self._longest / outcome.lengths, outcome.returns)
 
     @property
     def flat(self) -> bool:

@@ -34,7 +34,7 @@ def colour_dictionaries(mix):
 
 
 def scenarios(folder):
-    """For each map in the folder, a function from a row to its maze, and the number of rows."""
+    """Each map in the folder, with a maze for each row of its scenario."""
     for path in sorted(folder.glob("*.map")) if folder else ():
         for scenario in sorted(folder.glob(f"{path.stem}[-.]*scen"))[:1]:
             rows = len(scenario.read_text().strip().splitlines()) - 1
@@ -115,6 +115,16 @@ def planning(folder):
             print(f"  from {source:20}{change.mean():+.3f}% on scratch (± {change.std() / np.sqrt(len(change)):.3f})")
 
 
+def walls(folder):
+    """Q-learning among walls: the cost of 100 episodes, over `optimal`'s, with the same map's dictionary."""
+    for path, mazes in scenarios(folder):
+        known = [hs.train(hs.Maze.read(path), seed=seed).knowledge for seed in SEEDS]
+        found = {
+            m: costs(known, mazes[:TARGETS], m, "q", episodes=100) for m in ("optimal", "scratch", "blind", "auto")
+        }
+        print(path.stem, *(f"{method} {cost.sum() / found['optimal'].sum():.1f}x" for method, cost in found.items()))
+
+
 def bounded(folder):
     """100 sources in 2,048 atoms against all of their atoms: regret over ten episodes under Q-learning."""
     for name, mix in MIXES.items():
@@ -174,7 +184,7 @@ def speed(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, optima, regret, planning, bounded)}
+    parts = {part.__name__: part for part in (speed, optima, regret, planning, walls, bounded)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -112,6 +112,7 @@ def test_ros(read, text, options, costs):
         ("a.csv", "5,2\n4,-1\n", "mixed signs"),
         ("a.csv", "0,1,2\n4,0,4\n", "may be labels or costs"),
         ("a.tsv", "1,234\t5\n6\t7\n", "decimal or thousands"),
+        ("a.csv", "5;1.200\n0,5;7\n", "line 1: 1.200 may be a decimal or thousands"),
         ("a.csv", "", "no row of numbers"),
         ("a.csv", "5,2\n".encode("utf-16"), "not UTF-8"),
         pytest.param("a.csv", "5\n" * 5000, "above the limit", id="tall"),

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -43,7 +44,7 @@ def figure(thing: object, cell: CellLike | None = None) -> Figure:
     cell = thing.maze.cell("cell", route[(len(route) - 1) // 2] if cell is None else cell)
     patch, mix = thing.explain(cell)
     picture = Figure(figsize=(10, 7.4 if mix else 4.8), layout="constrained")
-    parts = picture.subfigures(2, height_ratios=(4.8, 2.6)) if mix else [picture]
+    parts: Any = picture.subfigures(2, height_ratios=(4.8, 2.6)) if mix else [picture]
     left, right = parts[0].subplots(1, 2)
     routes(left, thing.maze, thing)
     visits(right, thing.maze, thing.visits, "Visits while learning")

@@ -6,6 +6,7 @@ import re
 import string
 import tokenize
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from headstart.grid.readers import lines
 
 _MAX_HEADING = 20  # lines above the costs
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
+_POINTED = re.compile(r"\b[1-9]\d{0,2}\.\d{3}\b")
 _INDEX = re.compile(r"|unnamed: 0|index|idx|id|rows?|y", re.IGNORECASE)  # what heads an index column
 _WALLS = ("#", "wall", "\N{INFINITY}")  # beside inf
 
@@ -42,7 +44,7 @@ def read_text(path: Path) -> Maze:
     header = top[heading - 1][1] if heading else []
     labelled = _has_index(path, header, [fields for _, fields in top[heading:]])
     grid: list[np.ndarray] = []
-    for number, fields in itertools.chain(top[heading:], rows):
+    for number, fields in _unambiguous(path, itertools.chain(top[heading:], rows)):
         if len(fields) != width:
             raise HeadstartError(
                 f"{path}, line {number}: ragged rows; this one has {len(fields)} cells and line {first} has {width}"
@@ -79,6 +81,19 @@ def _split(path: Path, number: int, line: str, separator: str) -> Row | None:
     if len(fields) > MAX_SIDE + 1:
         raise HeadstartError(f"{path} {lines.TOO_LARGE}")
     return (number, fields) if fields else None
+
+
+def _unambiguous(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows, unless they have both decimal commas and what may be thousands after a point."""
+    commas, doubt = False, ""
+    for number, fields in rows:
+        text = " ".join(fields)
+        commas = commas or "," in text
+        if not doubt and (found := _POINTED.search(text)):
+            doubt = f"{path}, line {number}: {found[0]} may be a decimal or thousands; write it without the point"
+        if commas and doubt:
+            raise HeadstartError(doubt)
+        yield number, fields
 
 
 def _heading(path: Path, top: list[Row]) -> int:

@@ -76,9 +76,7 @@ class Auto(_Sourced):
         "Each patch is written as a mix of the nearest atoms, turned every way. Under q the mix gives a cell's "
         "advantages over the distance prior; under planning it gives the prior's slope, where the terrain is familiar."
     )
-    # Q-learning is slow to leave a loop, so coding noise must seldom outweigh a move toward the goal.
-    steepness = 2.5
-    retreat = 3.0  # slopes, charged for a move away from the goal
+    steepness = 3.0  # Q-learning is slow to leave a loop, so noise must seldom outweigh a move toward the goal
     near = 24  # atoms that a code may use
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
@@ -86,7 +84,6 @@ class Auto(_Sourced):
         blocked = (patch[patches.NEIGHBOURS] == np.inf).tolist()
         steep = self.steepness * self._slope
         values = np.array([prior.expected_value(down, right, *way, steep) for way in zip(MOVES, blocked, strict=True)])
-        values -= self.retreat * self._slope * np.array([down >= 0, down <= 0, right >= 0, right <= 0])
         values[patches.TURNED_ACTIONS[turn]] += self._slope * (weights @ turned.advantages[used])
         return values
 

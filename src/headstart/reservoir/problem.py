@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -54,7 +54,7 @@ class ReservoirProblem:
     ) -> None:
         own = isinstance(learner, tuple(LEARNERS.values()))
         self.task = task
-        self._learner: Any = learner if own else LEARNERS[one_of("learner", learner or "cma", LEARNERS)]()
+        self._learner = cast(Any, learner if own else LEARNERS[one_of("learner", learner or "cma", LEARNERS)]())
         self._budgeted = steps is not None
         self._steps = self._learner.budget(task) if steps is None else whole("steps", steps)
         self._units = None if units is None else whole("units", units, 0, MAX_UNITS)

@@ -20,7 +20,7 @@ def wire(network: Network, source: Interface, target: Interface, mapping: Mappin
     sources, targets = _places(source.inputs), _places(target.inputs)
     links = [link for copy in mapping.copies for link in copy.inputs if link.scale]
     centre, gain = scaler.centre.copy(), scaler.gain.copy()
-    for link in sorted(links[::-1], key=lambda link: abs(link.scale) * network.scaler.gain[sources[link.source]]):
+    for link in reversed(links):  # a target input's first link decides
         if not link.change:
             j, k = sources[link.source], targets[link.target]
             centre[k] = (network.scaler.centre[j] - link.offset) / link.scale

@@ -75,7 +75,7 @@ def grown(network: Network, units: int, experience: Experience, random: np.rando
 def _feature_scales(network: Network, experience: Experience) -> tuple[np.ndarray, np.ndarray]:
     """Weights of these sizes give a sum a spread of about 1: from the inputs and fixed units, and from free units."""
     fixed, free = np.isin(network.roles, (CHANGE, DELAY)), network.roles == FREE
-    senses = np.append(np.ones(1 + network.inputs), fixed)
+    senses = np.concatenate([np.ones(1 + network.inputs), fixed], dtype=float)
     if fixed.any():
         spreads = experience.features(network)[:, 1 + network.inputs :].std(axis=0)
         senses[1 + network.inputs :] *= (SPREAD / spreads.clip(0.01)).clip(1)

@@ -41,7 +41,11 @@ def reproduce(
 ) -> "Reproduction":
     """Run one study for each testbed. With a `folder` each is kept in its own part of it, and resumes from there."""
     protocol = QUICK if quick else FULL
-    size = {"population": protocol.population, "generations": protocol.generations, "episodes": protocol.episodes}
+    size: dict[str, Any] = {
+        "population": protocol.population,
+        "generations": protocol.generations,
+        "episodes": protocol.episodes,
+    }
     size["champion_episodes"] = protocol.test_episodes
     studies: dict[str, Study] = {}
 

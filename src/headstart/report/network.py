@@ -31,7 +31,9 @@ def figure(w_in: np.ndarray, w: np.ndarray, w_out: np.ndarray, inputs: Sequence[
     _links(axes, w_out, np.vstack([left, ring]), right)
     _links(axes, w, ring, ring, recurrent=True)
     for places, colour in ((left, "white"), (ring, GREY), (right, "white")):
-        axes.scatter(*places.T, s=min(90, 1500 / max(len(places), 1)), c=colour, edgecolors=GREY, zorder=3)
+        axes.scatter(
+            places[:, 0], places[:, 1], s=min(90, 1500 / max(len(places), 1)), c=colour, edgecolors=GREY, zorder=3
+        )
     _name(axes, names, left)
     _name(axes, actions, right)
     units = f"{len(w)} {'unit' if len(w) == 1 else 'units'}"

@@ -33,7 +33,7 @@ class Report:
         """The page. It has no script, and loads nothing."""
         from headstart.report import pictures, plots
 
-        summary = self.summary()
+        summary, transferred = self.summary(), list(pictures.of_study(self.study))
         return render(
             "study.html",
             summary=summary,
@@ -41,7 +41,8 @@ class Report:
             design=wording.design(summary),
             table=wording.table(summary),
             figures=[(caption, pictures.address(figure)) for caption, figure in plots.of_study(self.study)],
-            transferred=[(caption, pictures.address(figure)) for caption, figure in pictures.of_study(self.study)],
+            transferred=[(caption, pictures.address(figure)) for caption, figure in transferred],
+            wide=any(figure.get_figwidth() > 7 for _, figure in transferred),
             mappings=self._mappings(),
             runs=self._runs(),
             settings={

@@ -151,5 +151,6 @@ class Study:
         notes += [note for note in self.trials[SCRATCH][0].notes if note in everyone]
         for method, trials in self.trials.items():
             counts = Counter(note for trial in trials for note in trial.notes if note not in everyone)
-            notes += [f"{method}, {count} of {len(trials)} runs: {note}" for note, count in counts.most_common(2)]
+            shared = [(note, count) for note, count in counts.most_common(4) if count > 1 or len(counts) < 3]
+            notes += [f"{method}, {count} of {len(trials)} runs: {note}" for note, count in shared]
         return notes

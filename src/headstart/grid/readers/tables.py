@@ -36,13 +36,14 @@ def read_npy(path: Path) -> Maze:
 
 def read_text(path: Path) -> Maze:
     """A grid of numbers, with or without a title, a header row and an index column."""
-    separator = _separator(path)
+    separator, count = _survey(path)
     rows = (row for number, line in lines.numbered(path) if (row := _split(path, number, line, separator)))
     top = list(itertools.islice(rows, _MAX_HEADING))
     heading = _heading(path, top)
     first, width = top[heading][0], len(top[heading][1])
     header = top[heading - 1][1] if heading else []
     labelled = _has_index(path, header, [fields for _, fields in top[heading:]])
+    check_size(str(path), count - heading, width - labelled)
     grid: list[np.ndarray] = []
     for number, fields in _unambiguous(path, itertools.chain(top[heading:], rows)):
         if len(fields) != width:
@@ -55,20 +56,19 @@ def read_text(path: Path) -> Maze:
             place = f"{path}, line {number}"
             cells = enumerate(fields[labelled:])
             grid.append(np.array([_cost(field, separator, place, (len(grid), column)) for column, field in cells]))
-    check_size(str(path), len(grid), width - labelled)
     return Maze(grid, name=path.name)
 
 
-def _separator(path: Path) -> str:
-    """The last line's separator, since a title may hold any. This pass also refuses too many rows, unparsed."""
+def _survey(path: Path) -> tuple[str, int]:
+    """The last line's separator, since a title may hold any, and the number of rows."""
     last, count = "", 0
     for _, line in lines.numbered(path):
-        if line.strip(",;|\t "):
+        if line.strip(',;|\t "'):
             last, count = line, count + 1
         if count > MAX_SIDE + _MAX_HEADING:
             raise HeadstartError(f"{path} {lines.TOO_LARGE}")
     bare = re.sub(r'"[^"]*"', "0", last).strip()
-    return next((separator for separator in "\t;|, " if separator in bare), ",")
+    return next((separator for separator in "\t;|, " if separator in bare), ","), count
 
 
 def _split(path: Path, number: int, line: str, separator: str) -> Row | None:

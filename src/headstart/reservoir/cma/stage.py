@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from headstart.reservoir.cma.space import Space
-from headstart.reservoir.cma.strategy import strategy
+from headstart.reservoir.cma.strategy import Strategy
 from headstart.reservoir.network import Network
 from headstart.reservoir.trial import Outcome, Trial, episode_keys
 
@@ -14,6 +14,7 @@ FADE = 0.25  # it falls as this power of their number: past a point, more genera
 PACE = 0.25  # how fast the number of episodes follows it
 MOST_EPISODES = 1000
 HOPELESS, MEMORY = 1.25, 6  # an episode is cut at this many times the best networks' worst cost in so many generations
+RELAX = 3
 PATIENCE = 20  # generations before a stall can be declared, and one more for each weight
 PROGRESS = 0.85  # in standard errors
 FLAT = 3  # generations in which nothing tells the networks apart
@@ -28,13 +29,13 @@ class Stage:
         """`costly` says that no reward so far was positive, so that a total can only fall."""
         self.space, self.episodes, self.costly = space, max(episodes, 1), costly
         self._random, self._longest = random, 0
-        self._strategy = strategy(space.size, population, random)
+        self._strategy = Strategy(space.size, population, random)
         self._top = self._average = np.zeros(space.size)
         self._medians: list[float] = []
         self._worst: list[float] = []  # return among each generation's best networks
         self._flat, self._noisy = 0, False
         self._cost = math.inf  # in steps, of one episode for each network
-        self.floor = -math.inf
+        self.floor, self.length = -math.inf, 0.0  # the second is that of an episode in the last generation
 
     @property
     def generations(self) -> int:
@@ -48,7 +49,7 @@ class Stage:
     def ask(self, least_steps: float) -> Trial:
         """If episodes differ at all, there are enough of them to take `least_steps`."""
         self._points = self._strategy.ask()
-        weights, origin = self.space.weights(np.array(self._points)), self.space.origin
+        weights, origin = self.space.weights(self._points), self.space.origin
         episodes = int(max(self.episodes, self._noisy * least_steps / self._cost))
         if episodes == 1 and self.generations > 2:  # it takes two episodes to see the noise
             episodes += self._random.random() < max(self.episodes - 1, 0.15)
@@ -63,9 +64,9 @@ class Stage:
         self._medians.append(fitness[order[len(order) // 2]])
         self._flat = 0 if np.ptp(fitness) else self._flat + 1
         if not self._flat:
-            self._strategy.tell(self._points, (-fitness).tolist())
+            self._strategy.tell(-fitness)
         self._average = self._average + (self._strategy.mean - self._average) / min(1 + 0.15 * self.generations, 50)
-        self._cost = outcome.steps / returns.shape[1]
+        self._cost, self.length = outcome.steps / returns.shape[1], outcome.steps / returns.size
         if returns.shape[1] > 1:
             self._noisy |= bool(np.ptp(returns, axis=1).any())
             shortfall = AGREEMENT * self.episodes**-FADE - _agreement(
@@ -73,7 +74,9 @@ class Stage:
             )
             self.episodes = min(max(self.episodes * math.exp(PACE * shortfall), 1), MOST_EPISODES)
         self.costly &= bool(returns.max() <= 0)
-        self._worst.append(max(returns[order[: max(2, len(order) // 4)]].min(), self.floor))
+        best = returns[order[: max(2, len(order) // 4)]]
+        too_high = np.median(best) < self.floor  # it was set by lucky starts, and hides the ranks
+        self._worst.append(RELAX * self.floor if too_high else max(best.min(), self.floor))
         worst = min(self._worst[-MEMORY:])
         self.floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
 

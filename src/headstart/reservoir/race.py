@@ -36,6 +36,10 @@ class Contest:
     def score(self, entrant: int) -> float:
         return float(np.mean(self._returns[entrant]))
 
+    def beats(self, entrant: int, other: int) -> bool:
+        """Is it ahead over the episodes that both played?"""
+        return sum(x - y for x, y in zip(self._returns[entrant], self._returns[other], strict=False)) > 0
+
     def ask(self) -> Trial:
         networks = [self._networks[entrant] for entrant in self.ranking]
         alike = [network.rescaled(networks[0].scaler) for network in networks]
@@ -59,9 +63,9 @@ class Contest:
 class Race:
     """A `Search` over starts whose last is scratch.
 
-    A short heat ranks the others. Then scratch begins, and its best network meets the heat's best in a final: after
-    one generation if they look better than that generation's median, and otherwise once a final costs little beside
-    what scratch has spent. The winner gets the rest of the budget. Scratch runs exactly as it would have alone.
+    A short heat ranks them all. Then scratch begins, and its best network meets the best of the others in a final:
+    after one generation if one of them won the heat, and otherwise once a final costs little beside what scratch has
+    spent. The winner gets the rest of the budget. Scratch runs exactly as it would have alone.
     """
 
     def __init__(self, learner: Learner, setting: Setting, starts: Sequence[Start]) -> None:
@@ -69,23 +73,22 @@ class Race:
         self._learner, self._setting = learner, setting
         self._random = stream(setting.seed, "race")
         self._search = learner.search(setting, self._chosen)
-        self._heat = Contest([start.network for start in self._candidates], self._random, HEAT_STEPS, least=1)
-        self._contest = self._heat
-        self._typical: float | None = None  # the median return in scratch's first generation
+        networks = [*(start.network for start in self._candidates), self._search.best]
+        self._contest = self._heat = Contest(networks, self._random, HEAT_STEPS, least=1)
         self._spent = 0  # by scratch
-        self._verdict = ""
+        self._result = ""  # of the final
 
     @property
     def _finalists(self) -> list[Start]:
-        return [self._candidates[entrant] for entrant in self._heat.ranking[:FINALISTS]]
+        return [self._candidates[i] for i in self._heat.ranking if i < len(self._candidates)][:FINALISTS]
 
     @property
     def _promising(self) -> bool:
-        return self._typical is None or self._heat.score(self._heat.ranking[0]) > self._typical
+        return not self._heat.spent or self._heat.beats(self._heat.ranking[0], len(self._candidates))
 
     @property
     def best(self) -> Network:
-        return self._finalists[0].network if self._promising and not self._verdict else self._search.best
+        return self._finalists[0].network if self._promising and not self._result else self._search.best
 
     @property
     def finished(self) -> float:
@@ -101,12 +104,9 @@ class Race:
                 self._decide()
             return
         self._search.tell(outcome)
-        if self._verdict or not outcome.complete:
-            return
         self._spent += outcome.steps
-        if self._typical is None:
-            self._typical = float(np.median(outcome.returns))
-        if self._promising or self._spent * LATE_SHARE >= self._heat.spent:
+        due = self._promising or LATE_SHARE * self._spent >= self._heat.spent
+        if due and outcome.complete and self._finalists and not self._result:
             networks = [*(start.network for start in self._finalists), self._search.best]
             share = FINAL_SHARE if self._promising else LATE_SHARE
             self._contest = Contest(networks, self._random, share * self._spent, least=2)
@@ -114,20 +114,18 @@ class Race:
     def _decide(self) -> None:
         final, finalists = self._contest, self._finalists
         winner, scratch = final.ranking[0], len(finalists)
-        if final.score(winner) == final.score(scratch) and not self._promising:
-            winner = scratch
-        if winner != scratch:
+        if winner != scratch and (self._promising or final.beats(winner, scratch)):
             self._chosen = finalists[winner]
             self._search = self._learner.search(self._setting, self._chosen)
         names = [*(start.name for start in finalists), f"scratch after {short(self._spent)} steps"]
-        scores = ", ".join(f"{final.score(entrant):.4g} for {name}" for entrant, name in enumerate(names))
-        self._verdict = f"auto chose {self._chosen.name!r}: in a race, the mean return was {scores}."
+        self._result = ", ".join(f"{final.score(entrant):.4g} for {name}" for entrant, name in enumerate(names))
 
     def report(self) -> tuple[list[str], dict[str, Any]]:
-        if self._promising and not self._verdict:
+        if self._promising and not self._result:
             favourite = self._finalists[0]
             note = f"The steps ran out during auto's race, so the policy is its favourite, {favourite.name!r}."
             return [note], {"transfer": str(favourite)}
         notes, details = self._search.report()
-        verdict = self._verdict or "auto chose 'scratch': no candidate played better than a typical random network."
-        return [verdict, *notes], details | {"transfer": str(self._chosen)}
+        why = f"The race's mean returns were {self._result}." if self._result else "Nothing else beat its first policy."
+        choice = f"auto chose {self._chosen.name.partition(' #')[0]!r}."
+        return [choice, why, *notes], details | {"transfer": str(self._chosen)}

@@ -25,7 +25,7 @@ class Champion:
     def ask(self, stage: Stage, spent: int) -> Trial:
         if not self._rematch:
             self._proposals = stage.proposals()
-        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / self._length / 3))
+        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / max(self._length, stage.length) / 3))
         return Trial.of([self.network, *self._proposals], episode_keys(self._random, episodes), floor=2 * stage.floor)
 
     def tell(self, outcome: Outcome, stage: Stage, spent: int) -> None:

@@ -22,7 +22,7 @@ def auto(handover: Handover) -> list[Start]:
     for mapping, name in _mappings(handover):
         if len(mapping.copies) * handover.source.network.units < MAX_UNITS // 2:
             repeats = sum(other.startswith(name) for other in found.values())
-            found.setdefault(mapping, f"{name} {repeats + 1}" if repeats else name)
+            found.setdefault(mapping, f"{name} #{repeats + 1}" if repeats else name)
     return [*(handover.wired(name, mapping) for mapping, name in found.items()), *_reservoir_only(handover), scratch]
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, cast
 
 import numpy as np
@@ -100,9 +100,8 @@ class ReservoirProblem:
         if method == "scratch":
             return self.train(seed, resources)
         assert isinstance(source, ReservoirPolicy)
-        return self._run(
-            starts, seed, resources, {"method": method, "source": source.stored().digest()}, source.lineage
-        )
+        origin = {"method": method, "source": source.stored().digest()}
+        return self._run(starts, seed, resources, origin, source.lineage)
 
     def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
         self.check(source, method)
@@ -120,41 +119,30 @@ class ReservoirProblem:
             raise HeadstartError(f"{self.name} needs a reservoir policy, not a {type(policy).__name__}")
         _check_fit(policy.interface, self.task)
         keys = episode_keys(stream(seed, "evaluate"), whole("episodes", episodes, most=MAX_EPISODES))
-        size = max(64, (200_000_000 if self.task.compiled else 200_000) // self.task.max_steps)
-        returns = np.empty(len(keys))
+        size = max(64, (200_000_000 if self.task.compiled else 200_000) // self.task.max_steps)  # a second or so
+        returns = []
         with open_arena(self.task, resources.workers) as arena:
             for done in range(0, len(keys), size):
                 resources.progress(done, len(keys))
-                returns[done : done + size] = arena.play(Trial.of([policy.network], keys[done : done + size])).returns[
-                    0
-                ]
-        return returns
+                returns.append(arena.play(Trial.of([policy.network], keys[done : done + size])).returns[0])
+        return np.concatenate(returns)
 
     def _starts(self, source: Any, method: str, seed: int) -> Starts:
-        build = METHODS[one_of("method", method, METHODS)]
+        build, target, mapping = METHODS[one_of("method", method, METHODS)], self.task.interface, self._mapping
         if not isinstance(source, ReservoirPolicy):
-            raise HeadstartError(
-                f"{self.name} needs a reservoir policy as its source; what maps give transfers to maps"
-            )
-        mapping = (
-            names.given(source.interface, self.task.interface, *self._pairs) if any(self._pairs) else self._mapping
-        )
+            raise HeadstartError(f"{self.name} needs a reservoir policy as its source; what maps teach suits only maps")
+        if method != "scratch" and self._units is not None and (units := source.network.units) > self._units:
+            raise HeadstartError(f"the source has {units} units, more than units={self._units}; raise or drop that")
+        if any(self._pairs):
+            mapping = names.given(source.interface, target, *self._pairs)
         if mapping:
-            mapping.check(source.interface, self.task.interface)
-        handover = Handover(source, self.task, seed, mapping, Scaler.declared(self.task))
-
-        def starts(scaler: Scaler, experience: Experience | None) -> list[Start]:
-            found = build(replace(handover, scaler=scaler, experience=experience))
-            if fitting := [start for start in found if self._units is None or start.network.units <= self._units]:
-                return fitting
-            raise HeadstartError(f"{method} gives {found[0].network.units} units, more than units={self._units}")
-
-        return starts
+            mapping.check(source.interface, target)
+        return lambda scaler, experience: build(Handover(source, self.task, seed, mapping, scaler, experience))
 
     def _run(
         self, starts: Starts, seed: int, resources: Resources, origin: dict[str, str], lineage: tuple[dict, ...]
     ) -> Run:
-        task, details = self.task, {}
+        task, settings, details = self.task, self.settings(), {}
 
         def begin(experience: Experience) -> Search:
             setting = Setting(task, experience, seed, self._units, self._budgeted)
@@ -163,25 +151,18 @@ class ReservoirProblem:
             return Race(self._learner, setting, found) if len(found) > 1 else self._learner.search(setting, found[0])
 
         search = Opening(survey(task, seed, self._steps), starts(Scaler.declared(task), None)[0].network, begin)
-        fixed: dict[str, Any] = (
-            {name: value for name, value in self.settings().items() if name != "steps"} | origin | {"seed": seed}
-        )
+        del settings["steps"]  # a resumed run may have more
         with (
             open_arena(task, resources.workers) as live,
-            journalled(live, resources.checkpoint, fixed) as arena,
+            journalled(live, resources.checkpoint, settings | origin | {"seed": seed}) as arena,
             threadpool_limits(1),  # faster on matrices this small, and rounds alike everywhere
         ):
             tester = Tester(arena, task, seed, self._steps, self._tests)
             steps = learn(search, arena, tester, self._steps, resources.progress)
         notes, found = search.report()
-        entry = {
-            "task": task.name,
-            "learner": fixed["learner"]["name"],
-            "steps": steps,
-            "seed": seed,
-            "masked": task.masked,
-        } | origin
-        policy = ReservoirPolicy(task.interface, search.best, search.experience, (*lineage, entry))
+        entry = {"task": task.name, "learner": settings["learner"]["name"], "steps": steps, "seed": seed}
+        lineage = (*lineage, entry | origin | {"masked": task.masked})
+        policy = ReservoirPolicy(task.interface, search.best, search.experience, lineage)
         return Run(policy, policy, steps, tester.steps, tester.curve(), (*task.notes, *notes), details | found)
 
 

@@ -12,7 +12,7 @@ from headstart.reservoir.trial import Outcome, Trial, episode_keys
 from headstart.streams import stream
 from headstart.text import short
 
-HEAT_STEPS = 1000
+HEAT_STEPS, FINAL_STEPS = 1000, 1500  # the second is the least that a final may spend
 FINALISTS = 2
 FINAL_SHARE, LATE_SHARE = 0.3, 0.04  # what a final may cost beside scratch, when it comes at once and when late
 MOST_EPISODES = 32
@@ -109,7 +109,7 @@ class Race:
         if due and outcome.complete and self._finalists and not self._result:
             networks = [*(start.network for start in self._finalists), self._search.best]
             share = FINAL_SHARE if self._promising else LATE_SHARE
-            self._contest = Contest(networks, self._random, share * self._spent, least=2)
+            self._contest = Contest(networks, self._random, max(share * self._spent, FINAL_STEPS), least=2)
 
     def _decide(self) -> None:
         final, finalists = self._contest, self._finalists

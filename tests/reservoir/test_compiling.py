@@ -166,12 +166,13 @@ def test_a_fault_while_playing_is_named(action, message):
 
 
 HELPER = """
+import collections
 import enum
-FACTOR = 2.0
+FACTOR, PAIR = 2.0, collections.namedtuple("Pair", "first second")(0.0, 9.0)
 class Kind(enum.IntEnum):
     PLAIN = 5
 def doubled(x):
-    return FACTOR * x
+    return FACTOR * x + PAIR.first
 """
 TASK = """
 import types
@@ -217,7 +218,8 @@ def write_task(folder, old="", new=""):
         ("1000.0", "1001.0"),
         ("7.0", "8.0"),
         ("11.0", "12.0"),
-        ("FACTOR = 2.0", "FACTOR = 3.0"),
+        ("PAIR = 2.0", "PAIR = 3.0"),
+        ("first second", "second first"),
         ("FACTOR * x", "FACTOR / x"),
         ("PLAIN = 5", "PLAIN = 6"),
     ],
@@ -249,5 +251,5 @@ def test_the_disk_cache_is_used_and_is_never_stale(tmp_path):
     score, files = train()
     assert score == TOTAL and files
     assert train() == (TOTAL, files)
-    write_task(tmp_path, "FACTOR = 2.0", "FACTOR = 3.0")
+    write_task(tmp_path, "PAIR = 2.0", "PAIR = 3.0")
     assert train()[0] == TOTAL - 19

@@ -49,9 +49,7 @@ class Freezer:
             return module
         if isinstance(value, types.FunctionType) and not (value.__module__ or "").startswith(("numpy", "numba")):
             return self._function(value)
-        self._digest.update(cloudpickle.dumps(value))
-        if isinstance(kind := value if isinstance(value, type) else type(value), enum.EnumType):  # pickled by name
-            self._digest.update(repr(kind.__members__).encode())
+        self._digest.update(cloudpickle.dumps(_contents(value)))
         return _STAND_INS.get(id(value)) or _narrow(value)
 
     def _scope(self, scope: dict[str, Any], names: Set[str], again: bool) -> dict[str, Any]:
@@ -80,6 +78,16 @@ class Freezer:
                 self._digest.update(repr(constant).encode() + b",")
             constants.append(_narrow(constant))
         return code.replace(co_consts=tuple(constants)), names
+
+
+def _contents(value: Any) -> Any:
+    """Enums and named tuples as plain data: a pickle holds only their class's name, or a new id in every process."""
+    kind = value if isinstance(value, type) else type(value)
+    if isinstance(kind, enum.EnumType):
+        return repr(value), repr(kind.__members__)
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", None), [_contents(part) for part in value]
+    return value
 
 
 def _narrow(value: Any) -> Any:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/headstart compare MountainCar2D MountainCar3D -o runs/demo
@@ -15,6 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv-peers/installed
+	@.venv-peers/bin/python benchmarks/speed $(PARTS)
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
@@ -22,4 +25,9 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+.venv-peers/installed: pyproject.toml benchmarks/speed/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q -e . -r benchmarks/speed/requirements.txt
 	touch $@

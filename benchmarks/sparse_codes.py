@@ -50,15 +50,21 @@ def race(signals, atoms, radius, penalty, nonnegative):
     exact = objectives(spams.lasso(np.asfortranarray(signals.T), D=np.asfortranarray(atoms.T), **options).T)
     excess = np.max((objectives(ours()) - exact) / np.maximum(exact, 1e-6))
     form = f"radius {radius:g}" if radius else f"penalty {penalty:g}"
-    print(
-        f"{form:10} {'non-negative' if nonnegative else 'signed':13}"
-        f"headstart {len(signals) / our_time:7,.0f}/s  SPAMS {len(signals) / their_time:7,.0f}/s  "
-        f"{their_time / our_time:.1f}x  objective at most {excess:.0e} above SPAMS's in double precision"
-    )
+    form += ", non-negative" if nonnegative else ", signed"
+    return form, len(signals) / our_time, len(signals) / their_time, excess
 
 
-if __name__ == "__main__":
+def races():
+    """For each case: its name, both sides' codes a second, and how far headstart's objective exceeds SPAMS's."""
     atoms = patches(range(7100, 7104))
     with threadpool_limits(1):
         for case in CASES:
-            race(patches(range(7104, 7108)), atoms / np.linalg.norm(atoms, axis=1, keepdims=True), *case)
+            yield race(patches(range(7104, 7108)), atoms / np.linalg.norm(atoms, axis=1, keepdims=True), *case)
+
+
+if __name__ == "__main__":
+    for form, ours, theirs, excess in races():
+        print(
+            f"{form:25}headstart {ours:7,.0f}/s  SPAMS {theirs:7,.0f}/s  "
+            f"{ours / theirs:.1f}x  objective at most {excess:.0e} above SPAMS's in double precision"
+        )

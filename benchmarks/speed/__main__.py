@@ -1,0 +1,17 @@
+"""Every speed comparison, each in a process of its own, as one Markdown table. Name some to run only those."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import HEADING
+
+PARTS = "near", "car", "sparse", "cores", "stepping", "startup"
+THREADS = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+print(HEADING, flush=True)
+scripts = (Path(__file__).with_name(f"{part}.py") for part in sys.argv[1:] or PARTS)
+sys.exit(max(abs(subprocess.run([sys.executable, script], env=os.environ | THREADS).returncode) for script in scripts))

@@ -1,4 +1,4 @@
-"""Default training on environments that headstart was not tuned on, against random play.
+"""Default training on other people's environments, against random play.
 
 Needs `pip install popgym minigrid`. Run `python benchmarks/gymnasium_tasks.py [PART_OF_A_NAME ...]`.
 Each score is a mean over fresh episodes, with its standard error. Random play heeds action masks.

@@ -38,3 +38,8 @@ def test_an_outside_policy_becomes_a_source(run, monkeypatch):
 def test_the_lander_learns_and_scores_alike_in_python(run):
     first, last, in_python = map(float, re.findall(r"-?\d+\.\d", run("compiled_task.py", "1000000")))
     assert last > first + 2 and in_python == pytest.approx(last, abs=1)
+
+
+def test_the_cleaning_robot_finds_a_route_on_its_new_floor(run):
+    best, learned = map(float, re.findall(r"route costs ([\d.]+)\.", run("floor_plan.py")))
+    assert best <= learned < 1.5 * best and Path("floor_plan.png").exists()

@@ -61,11 +61,12 @@ def test_ten_generations_equal_four_and_then_six_that_alone_are_played(output, m
 
 
 @pytest.mark.parametrize("learner", ["cma", NEAR])
-@pytest.mark.parametrize("steps", [2 * STEPS, STEPS // 4])
-def test_a_run_may_resume_with_other_steps(output, learner, steps):
+def test_a_run_may_gain_steps_but_not_lose_them(output, learner):
     run = functools.partial(hs.train, Drift, learner=learner, workers=1)
     interrupted(run, 0.5, steps=STEPS, output=output)
-    assert_same(run(steps=steps, output=output), run(steps=steps))
+    with pytest.raises(hs.HeadstartError, match=r"more steps \(8000, now 2000\)"):
+        run(steps=2000, output=output)
+    assert_same(run(steps=2 * STEPS, output=output), run(steps=2 * STEPS))
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: in
     entry = {"task": task.name, "learner": "imitation", "steps": course.spent, "seed": seed, "method": "imitate"}
     policy = ReservoirPolicy(task.interface, course.best, experience, (entry | {"masked": task.masked},))
     note, details = course.report()
-    return Run(policy, policy, course.spent, tester.steps, tester.curve(), (*task.notes, note), details)
+    notes = (*task.notes, *tester.notes(), note)
+    return Run(policy, policy, course.spent, tester.steps, tester.curve(), notes, details)
 
 
 def _agree(interface: Interface, taken: np.ndarray, answers: np.ndarray) -> np.ndarray:

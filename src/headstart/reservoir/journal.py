@@ -23,7 +23,7 @@ INTERVAL = 2.0  # seconds between saves, or more if saving would take over a twe
 
 @contextlib.contextmanager
 def journalled(arena: Arena, path: Path | None, settings: dict[str, Any]) -> Iterator[Arena]:
-    """The arena with a memory at `path`, which is saved when the block fails and removed when it ends well."""
+    """The arena with a memory at `path`, which is saved as it goes, and removed when the block ends well."""
     if path is None:
         yield arena
         return
@@ -71,13 +71,22 @@ class _Journal:
         stored = storage.load(self._path)
         with storage.reading(self._path):
             for name, value in self._settings.items():
-                if (before := stored.header["settings"].get(name)) != value:
+                before = stored.header["settings"].get(name)
+                if before != value and not (name == "steps" and before < value):  # a run may gain steps
                     raise HeadstartError(
-                        f"{self._path} is an unfinished run with another {name} ({before!s:.80}, now {value!s:.80}); "
+                        f"{self._path} is an unfinished run with {_difference(name, before, value)}; "
                         "repeat its command to resume it, or delete it"
                     )
             entries = np.split(stored.arrays["numbers"], np.cumsum(stored.arrays["sizes"]))[:-1]
             return dict(zip(stored.arrays["trials"].tolist(), entries, strict=True))
+
+
+def _difference(name: str, before: Any, now: Any) -> str:
+    if name == "task" and before["name"] == now["name"]:
+        return f"another task (the code or keywords of {now['name']} have changed)"
+    if name in ("task", "learner") and before["name"] != now["name"]:
+        before, now = before["name"], now["name"]
+    return f"{'more' if name == 'steps' else 'another'} {name} ({before!s:.80}, now {now!s:.80})"
 
 
 def _digest(trial: Trial) -> int:

@@ -151,7 +151,6 @@ class ReservoirProblem:
             return Race(self._learner, setting, found) if len(found) > 1 else self._learner.search(setting, found[0])
 
         search = Opening(survey(task, seed, self._steps), starts(Scaler.declared(task), None)[0].network, begin)
-        del settings["steps"]  # a resumed run may have more
         with (
             open_arena(task, resources.workers) as live,
             journalled(live, resources.checkpoint, settings | origin | {"seed": seed}) as arena,
@@ -159,11 +158,12 @@ class ReservoirProblem:
         ):
             tester = Tester(arena, task, seed, self._steps, self._tests)
             steps = learn(search, arena, tester, self._steps, resources.progress)
-        notes, found = search.report()
+        remarks, found = search.report()
         entry = {"task": task.name, "learner": settings["learner"]["name"], "steps": steps, "seed": seed}
         lineage = (*lineage, entry | origin | {"masked": task.masked})
         policy = ReservoirPolicy(task.interface, search.best, search.experience, lineage)
-        return Run(policy, policy, steps, tester.steps, tester.curve(), (*task.notes, *notes), details | found)
+        notes = (*task.notes, *tester.notes(), *remarks)
+        return Run(policy, policy, steps, tester.steps, tester.curve(), notes, details | found)
 
 
 def _mapping_of(mapping: Any) -> Mapping | None:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from headstart.reservoir.network import Network
-from headstart.reservoir.trial import Arena, Search, Trial, episode_keys
+from headstart.reservoir.trial import UNLIMITED, Arena, Search, Trial, episode_keys
 from headstart.run import Curve
 from headstart.streams import stream
 from headstart.tasks.task import Task
 
 DECADE = (1000, 1250, 1600, 2000, 2500, 3150, 4000, 5000, 6300, 8000)
 EPISODES, LAST_EPISODES = 100, 1000  # for each point, and for the last on a compiled task
+FEW_EPISODES = 10
 COMPILED_TEST_STEPS = 200_000_000  # about a second's worth
 
 
@@ -23,13 +24,19 @@ def grid() -> Iterator[int]:
 
 
 class Tester:
-    """Builds a run's curve. Nothing that it finds goes back to the learner."""
+    """Builds a run's curve. Nothing that it finds goes back to the learner.
+
+    Unless it is told how many episodes to play, it keeps within a limit: half the budget, on a Python environment.
+    """
 
     def __init__(self, arena: Arena, task: Task, seed: int, budget: int, episodes: int | None) -> None:
-        self._arena, self._budget, self._longest = arena, budget, task.max_steps
+        self._arena, self._budget = arena, budget
         self._episodes = episodes or EPISODES
         self._keys = episode_keys(stream(seed, "test"), episodes or (LAST_EPISODES if task.compiled else EPISODES))
-        self._limit = math.inf if episodes else max(budget // 2, COMPILED_TEST_STEPS if task.compiled else 0)
+        self._limit = UNLIMITED if episodes else max(budget // 2, COMPILED_TEST_STEPS if task.compiled else 0)
+        self._horizon = min(task.max_steps, self._limit // 2)  # so that both ends of the curve get an episode
+        self._short = self._horizon < task.max_steps
+        self._cut = False  # did an episode reach that shortened horizon?
         self._tested: Network | None = None
         self._returns: list[float] = []
         self._length = float(task.max_steps)  # of an episode, lately
@@ -40,18 +47,40 @@ class Tester:
         """Add a point to the curve. Within the limit it may get fewer episodes, or none unless it is an end."""
         if network is not self._tested:
             self._tested, self._returns = network, []
+        if not self._horizon:
+            self._returns, self._cut = [0.0], True
         wanted = len(self._keys) if last else self._episodes
         pace = self._limit * (1 if last else 0.05 + 0.65 * math.sqrt(steps / self._budget))
-        while (done := len(self._returns)) < wanted:
-            safe = (self._limit - self.steps) / self._longest - (not last)
-            count = int(min(wanted - done, safe, (pace - self.steps) / self._length))
+        while self._horizon and (done := len(self._returns)) < wanted:
+            count = int(min(wanted - done, (pace - self.steps) / self._length))
             if count < 1 and (done or not (last or steps == 0)):
                 break
-            outcome = self._arena.play(Trial.of([network], self._keys[done : done + max(count, 1)]))
-            self._returns += outcome.returns[0].tolist()
-            self.steps, self._length = self.steps + outcome.steps, outcome.lengths.mean()
+            allowance = self._limit - self.steps - (0 if last else self._horizon)
+            count = max(1, min(count, allowance // self._horizon))  # those that are sure to finish, or else one
+            if not self._play(network, self._keys[done : done + count], allowance):
+                break
         if self._returns:
             self._scores[steps] = float(np.mean(self._returns))
+
+    def _play(self, network: Network, keys: np.ndarray, allowance: int) -> bool:
+        """Add the returns of these episodes, if they finish."""
+        outcome = self._arena.play(Trial.of([network], keys, horizon=self._horizon), allowance)
+        self.steps += outcome.steps
+        if outcome.complete:
+            self._returns += outcome.returns[0].tolist()
+            self._length = outcome.lengths.mean()
+            self._cut |= self._short and outcome.lengths.max() == self._horizon
+        return outcome.complete
+
+    def notes(self) -> list[str]:
+        """A warning, if the limit makes the last score a poor guide."""
+        if self._cut:
+            flaw = f"test episodes were cut after {self._horizon:,} steps"
+        elif (count := len(self._returns)) < min(FEW_EPISODES, len(self._keys)):
+            flaw = f"the score rests on {count} episode{'s' * (count > 1)}"
+        else:
+            return []
+        return [f"To keep testing within half the budget, {flaw}; `evaluate` gives a better measure."]
 
     def curve(self) -> Curve:
         return Curve(np.array(list(self._scores)), np.array(list(self._scores.values())))

@@ -46,17 +46,23 @@ def _same(sources: tuple[str, ...], targets: tuple[str, ...], named: bool) -> tu
 
 def given(source: Interface, target: Interface, inputs: dict[str, str], actions: dict[str, str]) -> Mapping:
     """The user's TARGET=SOURCE pairs, on top of what links by a real name, or in order where they give none."""
-    base = by_name(source, target)
+    named_inputs = source.named_inputs and target.named_inputs
+    named_actions = source.named_actions and target.named_actions
+    input_links = _completed("input", inputs, source.inputs, target.inputs, named_inputs)
+    if not actions and bool(source.groups) != bool(target.groups):
+        return Mapping((Copy(input_links, ()),))
+    return Mapping((Copy(input_links, _completed("action", actions, source.actions, target.actions, named_actions)),))
 
-    def joined(links: tuple[Link, ...], pairs: dict[str, str], named: bool) -> tuple[Link, ...]:
-        kept = {link.target: link.source for link in links if named or not pairs}
-        return _links((kept | {str(new): str(old) for new, old in pairs.items()}).items())
 
-    copy = Copy(
-        joined(base.inputs, inputs, source.named_inputs and target.named_inputs),
-        joined(base.actions, actions, source.named_actions and target.named_actions),
-    )
-    return Mapping((copy,))
+def _completed(
+    what: str, pairs: dict[str, str], sources: tuple[str, ...], targets: tuple[str, ...], named: bool
+) -> tuple[Link, ...]:
+    if not (pairs or named):
+        return _links(zip(targets, sources, strict=False))
+    shared = {link.target: link.source for link in _same(sources, targets, named)} if named else {}
+    if not (pairs or shared):
+        raise HeadstartError(f"no {what} has the same name in both tasks; give --{what} TARGET=SOURCE too")
+    return _links((shared | {str(new): str(old) for new, old in pairs.items()}).items())
 
 
 def declared(handover: Handover) -> Mapping | None:

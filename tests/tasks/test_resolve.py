@@ -1,3 +1,4 @@
+import enum
 import shutil
 import subprocess
 import sys
@@ -128,6 +129,31 @@ def test_one_shared_environment_is_copied():
     env = gymnasium.make("CartPole-v1")
     for task in resolve(env), resolve(lambda: env):
         assert task.make().unwrapped is not task.make().unwrapped
+
+
+def car_with(action_names):
+    env = gymnasium.make("MountainCar-v0").unwrapped
+    env.action_names = action_names
+    return resolve(env)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        np.array(["left", "idle", "right"]),
+        {2: "right", 0: "left", 1: "idle"},
+        {"right": 2, "left": 0, "idle": 1},
+        enum.IntEnum("Action", "left idle right", start=0),
+    ],
+)
+def test_names_are_read_as_environments_keep_them(names):
+    assert car_with(names).interface.actions == ("left", "idle", "right")
+
+
+@pytest.mark.parametrize("names", [["push"], ["a", "a", "b"], "abc", {"a", "b", "c"}, len, 3])
+def test_names_that_do_not_fit_are_passed_over_with_a_note(names):
+    task = car_with(names)
+    assert not task.interface.named_actions and "action_names is not used: it must list 3" in task.notes[0]
 
 
 def test_names_are_not_taken_from_beneath_a_wrapper():

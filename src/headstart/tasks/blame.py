@@ -27,7 +27,8 @@ def blame(error: BaseException, doing: str) -> HeadstartError:
     cause = error.msg if isinstance(error, SyntaxError) else str(error)
     if "(expected 5, got 4)" in cause:  # a wrapper, or the caller, met it first
         return HeadstartError(f"{doing} failed: step() returned four values, {OLD_GYM}")
-    return HeadstartError(f"{doing} failed{own[-1] if own else ''}: {type(error).__name__}: {cause[:300]}")
+    said = type(error).__name__ + (f": {cause[:300]}" if cause else "")
+    return HeadstartError(f"{doing} failed{own[-1] if own else ''}: {said}")
 
 
 @contextlib.contextmanager

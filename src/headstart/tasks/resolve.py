@@ -23,7 +23,7 @@ from headstart.tasks.blame import OLD_GYM, blaming, check_reset
 from headstart.tasks.catalogue import BUILT_IN
 from headstart.tasks.compiled import CompiledTask
 from headstart.tasks.interface import Interface
-from headstart.tasks.spaces import interface_of, text_fields
+from headstart.tasks.spaces import interface_of, listed, text_fields
 from headstart.tasks.task import Task
 from headstart.tasks.twins import TWINS
 
@@ -40,7 +40,7 @@ def resolve(task: Any, env: Mapping[str, Any] | None = None) -> Task:
     `task` is a built-in name, a Gymnasium id, `module:Id`, `path.py:Name`, a `CompiledTask`, an environment, or a
     class or function that makes one. `env` holds keywords for making it; `max_episode_steps` suits every task.
     """
-    if not isinstance(env, Mapping | None):
+    if env is not None and not (isinstance(env, Mapping) and all(isinstance(key, str) for key in env)):
         raise HeadstartError(f"env must be a dict of keywords for the environment, not {env!r}")
     keywords = dict(env or {})
     if isinstance(task, Task) and not keywords:
@@ -162,9 +162,8 @@ def _inspected(name: str, env: gymnasium.Env, factory: Callable[[], Any], limit:
         layers.append(layers[-1].env)
     # Names are taken only from the outside: a wrapper may have reordered what lies beneath it.
     outer = next(layer for layer in layers if not isinstance(layer, _TRANSPARENT))
-    names = getattr(outer, "input_names", None), getattr(outer, "action_names", None)
-    interface = interface_of(env.observation_space, env.action_space, *names)
-    notes = [f"The policy does not see {key!r}, which is text." for key in text_fields(env.observation_space)]
+    interface, notes = _named_interface(env, outer)
+    notes += [f"The policy does not see {key!r}, which is text." for key in text_fields(env.observation_space)]
 
     stated = [layer._max_episode_steps for layer in layers if isinstance(layer, wrappers.TimeLimit)]
     own = [value for key in _OWN_LIMITS if type(value := getattr(env.unwrapped, key, None)) is int and value > 0]
@@ -177,6 +176,18 @@ def _inspected(name: str, env: gymnasium.Env, factory: Callable[[], Any], limit:
     info = _first_info(name, env, interface)
     masked = bool(interface.groups) and "action_mask" in info
     return Task(name, interface, max_steps, masked, factory, digest, notes=tuple(notes))
+
+
+def _named_interface(env: gymnasium.Env, outer: gymnasium.Env) -> tuple[Interface, list[str]]:
+    """Names that do not fit are passed over with a note: the attribute may be there for another purpose."""
+    plain, names, notes = interface_of(env.observation_space, env.action_space), {}, []
+    for attribute, count in ("input_names", len(plain.inputs)), ("action_names", len(plain.actions)):
+        if (offered := getattr(outer, attribute, None)) is not None:
+            if (found := listed(offered)) and len(found) == len(set(found)) == count:
+                names[attribute] = found
+            else:
+                notes.append(f"The environment's {attribute} is not used: it must list {count} different names.")
+    return interface_of(env.observation_space, env.action_space, **names), notes
 
 
 def _first_info(name: str, env: gymnasium.Env, interface: Interface) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """From Gymnasium's spaces to an `Interface`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from enum import Enum
+from numbers import Integral
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -41,6 +44,17 @@ def interface_of(
         named_inputs=keyed or input_names is not None,
         **_action_parts(actions, action_names),
     )
+
+
+def listed(names: object) -> list[str] | None:
+    """Names as environments keep them: in a sequence, an enumeration, or a dict from or to their numbers."""
+    if isinstance(names, Mapping):
+        for numbers, texts in (names.keys(), names.values()), (names.values(), names.keys()):
+            if all(isinstance(number, Integral) for number in numbers):
+                return [str(text) for _, text in sorted(zip(numbers, texts, strict=True), key=itemgetter(0))]
+    if isinstance(names, Iterable) and not isinstance(names, str | Set | Mapping):
+        return [name.name if isinstance(name, Enum) else str(name) for name in names]
+    return None
 
 
 def text_fields(observations: spaces.Space) -> list[str]:

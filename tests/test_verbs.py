@@ -51,6 +51,12 @@ def test_mistakes(run, tmp_path):
         hs.train(cart_pole, step=5)
     with pytest.raises(hs.HeadstartError, match="one environment, or one or more maps"):
         hs.train([])
+    with pytest.raises(hs.HeadstartError, match="progress must be a function"):
+        hs.train(cart_pole, progress=True)
+    with pytest.raises(hs.HeadstartError, match="input is for transfer"):
+        hs.train(cart_pole, input={"obs[0]": "obs[1]"})
+    with pytest.raises(hs.HeadstartError, match="dict of keywords"):
+        hs.train(cart_pole, env={1: 2, "a": 3})
     with pytest.raises(hs.HeadstartError, match=r"maze\.env"):
         hs.imitate(run.policy, hs.Maze(np.zeros((3, 3))))
     for kind, cause in ("recipe", "unknown kind"), ("reservoir-policy", "damaged"):

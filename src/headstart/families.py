@@ -59,7 +59,10 @@ def saved(thing: object, what: str) -> Savable:
         return thing
     if isinstance(thing, str | os.PathLike) and is_saved(thing):
         return load(thing)
-    raise HeadstartError(f"the {what} must be something that headstart learned, or its .npz file, not {thing!r:.80}")
+    raise HeadstartError(
+        f"the {what} must be something that headstart learned, or its .npz file, not {thing!r:.80}; "
+        "`train` learns from a task, and `imitate` from a policy trained elsewhere"
+    )
 
 
 def find(task: Any, **options: Any) -> Task | list[Maze]:

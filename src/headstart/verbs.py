@@ -47,6 +47,9 @@ def train(
     With `output`, the run's knowledge is saved there, and the same call resumes an interrupted run.
     """
     seed, resources = _seed(seed), _resources(workers, progress, output)
+    for name in "mapping", "input", "action":
+        if options.get(name) is not None:
+            raise HeadstartError(f"the option {name} is for transfer, since train has no source; leave it out")
     return _kept(families.problem(task, **options).train(seed, resources), output)
 
 
@@ -130,6 +133,7 @@ def compare(
     from headstart import study
     from headstart.report import Report
 
+    _check_progress(progress)
     prefixed = [name for name in options if name.startswith("source_")]
     own = {name.removeprefix("source_"): value for name in prefixed if (value := options.pop(name)) is not None}
     target = families.problem(task, **options)
@@ -239,9 +243,15 @@ def _resources(workers: int | None, progress: Progress, output: PathLike | None 
     from loky import cpu_count  # it heeds a container's limit
 
     _check_output(output, ".npz")
+    _check_progress(progress)
     count = cpu_count() if workers is None else whole("workers", workers, most=4096)
     resources = Resources(workers=count, checkpoint=None if output is None else Path(f"{output}.checkpoint"))
     return resources if progress is None else replace(resources, progress=progress)
+
+
+def _check_progress(progress: object) -> None:
+    if progress is not None and not callable(progress):
+        raise HeadstartError(f"progress must be a function of (done, total), or None, not {progress!r:.80}")
 
 
 def _check_output(path: PathLike | None, *suffixes: str) -> None:

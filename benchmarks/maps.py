@@ -128,7 +128,8 @@ def walls(folder):
 def bounded(folder):
     """100 sources in 2,048 atoms against all of their atoms: regret over ten episodes under Q-learning."""
     for name, mix in MIXES.items():
-        targets, sources = colour_mazes(mix, TARGETS, 7000), colour_mazes(mix, 100, 20_000)
+        targets = colour_mazes(mix, 3 * TARGETS, 7000)  # differences of 5% need more
+        sources = colour_mazes(mix, 100, 20_000)
         full, small = (hs.train(sources, atoms=atoms).knowledge for atoms in (10**6, 2048))
         grown = None
         for first in range(0, 100, 10):

@@ -7,7 +7,7 @@ import pytest
 import headstart as hs
 from headstart import storage
 from headstart.grid import patches
-from headstart.grid.dictionary import Dictionary
+from headstart.grid.bounding import bounded
 from headstart.grid.methods import Auto, Nearest, Sparse
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -42,11 +42,17 @@ def test_maps_can_be_added_later(dictionary, tmp_path):
     assert grown.advantages == pytest.approx(dictionary.advantages, abs=1e-5)
 
 
-def test_a_bound_keeps_every_sample_and_a_linear_trend(dictionary):
-    trend = (dictionary.features() @ np.arange(25.0)).astype(np.float32)[:, None, None] * np.ones((9, 4), np.float32)
-    small = Dictionary.join([dataclasses.replace(dictionary, advantages=trend)], 200)
+def test_a_bounded_dictionary_advises_better_than_a_sample_of_its_size(dictionary):
+    small, kept = bounded(dictionary, 200), np.random.default_rng(0).permutation(len(dictionary))[:200]
+    arrays = {name: array[kept] for name, array in dictionary.stored().arrays.items()}
+    seen = patches.around(hs.Maze.random(30, 9).costs).reshape(-1, 25)[::3]
+
+    def advice(one):
+        return np.array([Auto(one, seen[0]).first_values(patch, 9, 9) for patch in seen])
+
+    whole, pooled, sample = map(advice, (dictionary, small, dataclasses.replace(dictionary, **arrays)))
+    assert np.std(pooled - whole) < 0.9 * np.std(sample - whole)
     assert small.support.sum() == dictionary.support.sum()
-    assert small.advantages[:, patches.DOWN, 0] == pytest.approx(small.features() @ np.arange(25.0), abs=0.2)
 
 
 def test_a_large_source_is_sampled_through_windows():

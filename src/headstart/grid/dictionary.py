@@ -1,18 +1,15 @@
 """A dictionary of patches, each with what its source learned there."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from headstart import streams
 from headstart.grid import patches as squares
 from headstart.grid.maze import MAX_COST, MAX_SIDE, SIGHT
 from headstart.run import Savable
 from headstart.storage import Stored
-
-MAX_ATOMS = 4096  # unless the user sets another bound
 
 
 @dataclass(frozen=True, order=True)
@@ -59,8 +56,8 @@ class Dictionary(Savable):
         return squares.features(self.patches, self.slopes()[:, None])
 
     @classmethod
-    def join(cls, parts: Sequence["Dictionary"], atoms: int = MAX_ATOMS) -> "Dictionary":
-        """One dictionary of at most so many atoms. The order of the parts does not matter."""
+    def join(cls, parts: Sequence["Dictionary"]) -> "Dictionary":
+        """One dictionary, in which equal patches are merged. The order of the parts does not matter."""
         parts = sorted(parts, key=lambda part: part.sources)
         sources = tuple(sorted({source for part in parts for source in part.sources}))
         numbers = {source: number for number, source in enumerate(sources)}
@@ -70,10 +67,9 @@ class Dictionary(Savable):
         whole = cls(sources, **arrays)
         rows = np.ascontiguousarray(whole.patches).view(f"V{whole.patches[0].nbytes}").ravel()
         _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True)
-        distinct = whole._pooled(firsts, groups)
-        return distinct if len(distinct) <= atoms else distinct._bounded(atoms)
+        return whole.pooled(firsts, groups)
 
-    def _pooled(self, kept: np.ndarray, groups: np.ndarray) -> "Dictionary":
+    def pooled(self, kept: np.ndarray, groups: np.ndarray) -> "Dictionary":
         """The kept atoms, each carrying the mean of what its group carries."""
         from scipy.sparse import csr_array
 
@@ -83,25 +79,6 @@ class Dictionary(Savable):
         advantages = totals.reshape(*support.shape, -1) / np.maximum(support, 1e-9)[..., None]
         values = members @ self.values / members.sum(axis=1)[:, None]
         return Dictionary(self.sources, self.patches[kept], self.origins[kept], values, advantages, support)
-
-    def _bounded(self, atoms: int) -> "Dictionary":
-        """Keep a sample of the atoms, and pool each of the others into the nearest that is kept.
-
-        Pooling averages noise away. It would blur the advantages too, so their linear trend in the patch is taken
-        out before and put back after.
-        """
-        weights = self.support.sum(axis=1, dtype=float)
-        kept = np.sort(np.argsort(streams.stream(0, "bound").exponential(size=len(self)) / (weights + 1e-9))[:atoms])
-        features = self.features()
-        groups = squares.nearest_of(features[kept], features)
-        groups[kept] = np.arange(atoms)
-        terms, trend = np.c_[features, np.ones(len(self))], np.empty_like(self.advantages)
-        for bearing in range(squares.BEARINGS):
-            weighted = terms.T * self.support[:, bearing]
-            gram = weighted @ terms + 1e-2 * np.eye(terms.shape[1])
-            trend[:, bearing] = terms @ np.linalg.solve(gram, weighted @ self.advantages[:, bearing])
-        pooled = replace(self, advantages=self.advantages - trend)._pooled(kept, groups)
-        return replace(pooled, values=self.values[kept], advantages=pooled.advantages + trend[kept])
 
     def stored(self) -> Stored:
         header = {"sources": [asdict(source) for source in self.sources]}

@@ -12,6 +12,7 @@ from headstart.grid import patches, prior
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.lasso import Coder
 from headstart.grid.maze import MOVES
+from headstart.grid.turned import NEAR, Turned
 
 RADIUS = 10.0  # the paper's total of the activations
 BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
@@ -77,7 +78,7 @@ class Auto(_Sourced):
         "advantages over the distance prior; under planning it gives the prior's slope, where the terrain is familiar."
     )
     steepness = 3.0  # Q-learning is slow to leave a loop, so noise must seldom outweigh a move toward the goal
-    near = 24  # atoms that a code may use
+    near = NEAR
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
         turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
@@ -104,7 +105,7 @@ class Auto(_Sourced):
         turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
         return Mix(turned.atoms[used], patches.UNDONE[turned.turns[used], turn], weights)
 
-    def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, "_Turned", patches.Code]:
+    def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, Turned, patches.Code]:
         turn, facing = patches.FACING[bearing]
         turned = _turned(self._dictionary, facing)
         return turn, turned, turned.code(patch[patches.TURNED_CELLS[turn]].tobytes(), self._slope, self.near)
@@ -158,23 +159,4 @@ def _as_in_paper(costs: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(costs), BEYOND, costs.astype(float))
 
 
-class _Turned:
-    """Every atom in every turn in which it has advantages for a goal on one bearing."""
-
-    def __init__(self, dictionary: Dictionary, bearing: int) -> None:
-        bearings = patches.TURNED_BEARINGS[:, bearing]
-        supported = dictionary.support[:, bearings] > 0
-        self.atoms, self.turns = np.nonzero(supported if supported.any() else ~supported)
-        self.advantages = dictionary.advantages[
-            self.atoms[:, None], bearings[self.turns, None], patches.TURNED_ACTIONS[self.turns]
-        ]
-        near = patches.Near(dictionary.features()[self.atoms[:, None], patches.TURNED_CELLS[self.turns]])
-
-        @functools.lru_cache(maxsize=20_000)  # open ground and walls repeat a few patches
-        def code(patch: bytes, slope: float, count: int) -> patches.Code:
-            return near.code(patches.features(np.frombuffer(patch), slope), count)
-
-        self.code = code
-
-
-_turned = functools.lru_cache(maxsize=2)(_Turned)  # runs with one dictionary share its two bearings
+_turned = functools.lru_cache(maxsize=2)(Turned)  # runs with one dictionary share its two bearings

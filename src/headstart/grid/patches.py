@@ -16,7 +16,7 @@ NEIGHBOURS = np.array([CENTRE - SIDE, CENTRE + SIDE, CENTRE - 1, CENTRE + 1])  #
 
 # A goal's bearing is one of eight, numbered as the places around the middle of a 3 x 3 square.
 BEARINGS = 9
-DOWN, DOWN_RIGHT = 7, 8
+HERE, DOWN, DOWN_RIGHT = 4, 7, 8
 _ACTIONS = np.array([1, 7, 3, 5])
 
 
@@ -31,7 +31,7 @@ TURNED_ACTIONS = (TURNED_BEARINGS[:, _ACTIONS, None] == _ACTIONS).argmax(axis=2)
 
 # For each bearing, a turn that brings it to down or to down and right, and which of the two.
 FACING = {int(TURNED_BEARINGS[turn, to]): (turn, to) for turn in range(7, -1, -1) for to in (DOWN, DOWN_RIGHT)}
-FACING[4] = FACING[DOWN_RIGHT]  # at the goal itself
+FACING[HERE] = FACING[DOWN_RIGHT]
 
 # UNDONE[a, b] is turn a followed by the inverse of turn b.
 UNDONE = (TURNED_CELLS[:, np.argsort(TURNED_CELLS)][:, :, None] == TURNED_CELLS).all(axis=3).argmax(axis=2)
@@ -55,18 +55,12 @@ def bearing(down: Numbers, right: Numbers) -> Numbers:
     slant = 0.4142  # tan(22.5 degrees)
     vertical = (down > slant * abs(right)) * 1 - (-down > slant * abs(right))
     horizontal = (right > slant * abs(down)) * 1 - (-right > slant * abs(down))
-    return 4 + 3 * vertical + horizontal
+    return HERE + 3 * vertical + horizontal
 
 
 def features(patches: np.ndarray, slope: np.ndarray | float) -> np.ndarray:
     """What patches are compared by: how easy each cell is to enter, in a map of that slope. A wall has 0."""
     return _EMPHASIS / (1 + (1 + patches) / (_HALF * slope))
-
-
-def nearest_of(atoms: np.ndarray, signals: np.ndarray) -> np.ndarray:
-    """For each signal, the number of the nearest atom."""
-    near = Near(atoms)
-    return np.array([near.code(signal, 1)[0][0] for signal in signals])
 
 
 class Near:

@@ -9,7 +9,8 @@ import numpy as np
 from headstart import storage, streams
 from headstart.errors import HeadstartError, between, one_of, whole
 from headstart.grid import agent, sources
-from headstart.grid.dictionary import MAX_ATOMS, Dictionary
+from headstart.grid.bounding import MAX_ATOMS, bounded
+from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import Maze
 from headstart.grid.methods import METHODS, SOURCED, Scratch
 from headstart.grid.policy import GridPolicy
@@ -93,7 +94,7 @@ class GridProblem:
             parts.append(sources.atoms(maze, explored, values, seed))
             steps, returns, exploring = steps + walk.steps, returns + walk.returns, exploring + spent
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), "scratch", self.learner, None)
-        dictionary = Dictionary.join([*parts, self.earlier] if self.earlier else parts, self.atoms)
+        dictionary = bounded(Dictionary.join([*parts, self.earlier] if self.earlier else parts), self.atoms)
         curve = Curve(steps.cumsum(), returns / len(self.mazes), "episodes")
         note = f"The dictionary has {_size(dictionary)}."
         return Run(policy, dictionary, int(steps.sum()) + exploring, 0, curve, (note,))
@@ -180,4 +181,4 @@ def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:
     explored = [(window, visited[window]) for window in sources.windows(visited, streams.stream(0, "windows"))]
     own = sources.atoms(source.maze, explored, None, 0)
     earlier = [source.dictionary] if source.dictionary else []
-    return Dictionary.join([*earlier, own], max(MAX_ATOMS, len(source.dictionary or ())))
+    return bounded(Dictionary.join([*earlier, own]), max(MAX_ATOMS, len(source.dictionary or ())))

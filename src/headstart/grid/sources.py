@@ -75,7 +75,7 @@ def atoms(maze: Maze, explored: list[tuple[Window, np.ndarray]], values: np.ndar
     slope = max(1.0, float(costs @ distances / max(1, distances @ distances)))
     typical = prior.typical_slope(np.concatenate([one.seen_costs for one in solved]))
     source = Source(maze.digest(), maze.name, *maze.shape, slope, typical)
-    return Dictionary.join([one.dictionary(source, values) for one in solved], len(costs))
+    return Dictionary.join([one.dictionary(source, values) for one in solved])
 
 
 class _Solved:

@@ -9,7 +9,6 @@ import math
 import statistics
 import sys
 import tempfile
-from pathlib import Path
 
 import gymnasium
 import peer_evosax
@@ -21,9 +20,13 @@ from measure import HEADSTART, one_core, process, ratio_row, timed, tune_jax
 import headstart as hs
 from headstart.reservoir.training import grid
 
-SEEDS, SLOW_SEEDS, PROCESSES = 21, 7, 5
+SEEDS, SLOW_SEEDS, PROCESSES = 21, 7, 3
 LEAST_STEPS, MOST_STEPS = 10_000, 2_000_000
-EVOSAX_CAP, NEAT_CAP, SB3_CAP = 1, 15, 30  # CPU seconds
+EVOSAX_CAP, NEAT_CAP, SB3_CAP = 0.5, 20, 30  # CPU seconds
+
+# Each peer with memory, as headstart's policies have, and at the fastest settings found for this one task.
+EVOSAX = {"evosax, 8-unit RNN": (8, 100, 5), "evosax, tuned linear": (0, 32, 2)}  # units, population, episodes
+NEAT = {"neat-python, recurrent": (100, 5, True), "neat-python, tuned feed-forward": (25, 2, False)}
 
 
 def ours(task, seed):
@@ -36,43 +39,45 @@ def ours(task, seed):
     return math.inf, MOST_STEPS
 
 
-def median_to_level(rounds, seeds, cap):
+def median_to_level(rounds, settings, seeds, cap):
     """A peer's median. Once most seeds have met the cap, the others cannot change it."""
     times = []
     for seed in range(seeds):
         if times.count(math.inf) <= seeds // 2:
-            times.append(time_to_level(rounds(seed), cap)[0])
+            times.append(time_to_level(rounds(seed, *settings), cap)[0])
     return statistics.median(times)
 
 
 def report(work, our_time, peer, their_time, cap, target):
     capped, their_time = their_time > cap, min(their_time, cap)
-    theirs = f"{peer} {'over ' if capped else ''}{their_time:.3g} s"
+    theirs = f"{peer}: {'over ' if capped else ''}{their_time:.3g} s"
     ratio_row(f"{NAME} to -110, {work}", f"{our_time:.3g} s", theirs, their_time / our_time, target, capped)
 
 
-def whole_processes(our_runs, their_runs):
-    """The median wall-clock time of each side's median run, as a process of its own with warm disk caches."""
-    our_seed, their_seed = (sorted(range(SEEDS), key=runs.__getitem__)[SEEDS // 2] for runs in (our_runs, their_runs))
-    with tempfile.TemporaryDirectory() as folder:
-        caching = {"JAX_COMPILATION_CACHE_DIR": folder, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-        output, steps = Path(folder) / "car.npz", our_runs[our_seed][1]
-        for command in (
-            (HEADSTART, "train", NAME, "--seed", our_seed, "--steps", steps, "-o", output),
-            (sys.executable, peer_evosax.__file__, their_seed, their_runs[their_seed][1]),
-        ):
-            yield statistics.median([process(*command, **caching)[0] for _ in range(1 + PROCESSES)][1:])
+def median_run(runs):
+    """The seconds, the length and the seed of the median run."""
+    return sorted((*run, seed) for seed, run in enumerate(runs))[len(runs) // 2]
 
 
-def compiled():
+def as_process(folder, *command):
+    """The median wall-clock time of a command whose disk caches are warm."""
+    caching = {"JAX_COMPILATION_CACHE_DIR": folder, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    return statistics.median([process(*command, **caching)[0] for _ in range(1 + PROCESSES)][1:])
+
+
+def compiled(folder):
     hs.train(NAME, steps=LEAST_STEPS, workers=1)
-    next(peer_evosax.rounds(0))
-    our_runs = [ours(NAME, seed) for seed in range(SEEDS)]
-    their_runs = [time_to_level(peer_evosax.rounds(seed), EVOSAX_CAP) for seed in range(SEEDS)]
-    our_time, their_time = (statistics.median(seconds for seconds, _ in runs) for runs in (our_runs, their_runs))
-    report("warm", our_time, "evosax", their_time, EVOSAX_CAP, 3)
-    our_time, their_time = whole_processes(our_runs, their_runs)
-    report("whole process", our_time, "evosax", their_time, math.inf, 3)
+    our_time, steps, seed = median_run([ours(NAME, seed) for seed in range(SEEDS)])
+    our_process = as_process(
+        folder, HEADSTART, "train", NAME, "--seed", seed, "--steps", steps, "-o", f"{folder}/car.npz"
+    )
+    for peer, settings in EVOSAX.items():
+        next(peer_evosax.rounds(0, *settings))
+        runs = [time_to_level(peer_evosax.rounds(seed, *settings), EVOSAX_CAP) for seed in range(SEEDS)]
+        their_time, generations, seed = median_run(runs)
+        report("warm", our_time, peer, their_time, EVOSAX_CAP, 3)
+        their_process = as_process(folder, sys.executable, peer_evosax.__file__, generations, seed, *settings)
+        report("whole process", our_process, peer, their_process, math.inf, 3)
 
 
 def in_gymnasium():
@@ -81,15 +86,16 @@ def in_gymnasium():
 
     hs.train(make, steps=1000, workers=1)
     our_time = statistics.median(ours(make, seed)[0] for seed in range(SLOW_SEEDS))
-    for peer, rounds, seeds, cap in (
-        ("neat-python", peer_neat.rounds, SLOW_SEEDS, NEAT_CAP),
-        ("Stable-Baselines3 DQN", peer_sb3.rounds, 3, SB3_CAP),
-    ):
-        report("in Gymnasium", our_time, peer, median_to_level(rounds, seeds, cap), cap, 10)
+    for peer, settings in NEAT.items():
+        their_time = median_to_level(peer_neat.rounds, settings, SLOW_SEEDS, NEAT_CAP)
+        report("in Gymnasium", our_time, peer, their_time, NEAT_CAP, 10)
+    their_time = median_to_level(peer_sb3.rounds, (), 3, SB3_CAP)
+    report("in Gymnasium", our_time, "Stable-Baselines3 DQN", their_time, SB3_CAP, 10)
 
 
 if __name__ == "__main__":
     one_core()
     tune_jax()
-    compiled()
+    with tempfile.TemporaryDirectory() as folder:
+        compiled(folder)
     in_gymnasium()

@@ -8,7 +8,7 @@ import math
 import gymnasium
 from measure import timed
 
-NAME, LEVEL, EPISODES = "MountainCar-v0", -110, 100
+NAME, LEVEL, TESTS = "MountainCar-v0", -110, 100
 FIRST_SEED = 10**6
 HOPELESS = 1000  # a test is given up once it is this far behind the level, in total
 
@@ -16,7 +16,7 @@ HOPELESS = 1000  # a test is given up once it is this far behind the level, in t
 def passes(policy):
     """Is the mean return at the level, over 100 held-out episodes of Gymnasium's own environment?"""
     env, lead = gymnasium.make(NAME, disable_env_checker=True), 0.0
-    for episode in range(EPISODES):
+    for episode in range(TESTS):
         act, observation, over = policy(), env.reset(seed=FIRST_SEED + episode)[0], False
         while not over:
             observation, reward, terminated, truncated, _ = env.step(act(observation))

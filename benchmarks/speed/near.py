@@ -15,18 +15,18 @@ CASES = (*(("MountainCar3D", *case) for case in ((2, 8), (8, 6), (16, 4), (32, 3
 
 
 def peak(width):
-    """Multiply-adds a second in `width` independent chains that never leave the registers."""
+    """Multiply-adds a second in 3 x `width` independent chains that never leave the registers."""
 
     @numba.njit
     def spin(cells, turns):
         rows = rows_of(cells, width)
-        chains = rows[0]
+        a, b, c = rows[0], rows[1], rows[2]
         for _ in range(turns):
-            chains = fma(chains, 0.999, 0.001)
-        rows[0] = chains
+            a, b, c = fma(a, 0.999, 0.001), fma(b, 0.999, 0.001), fma(c, 0.999, 0.001)
+        rows[0] = a + b + c
 
-    cells, turns = np.zeros((1, width), np.float32), 20_000_000
-    return width * turns / min(timed(spin, cells, turns)[0] for _ in range(4))
+    cells, turns = np.zeros((3, width), np.float32), 20_000_000
+    return cells.size * turns / min(timed(spin, cells, turns)[0] for _ in range(4))
 
 
 def multiply_adds(network):
@@ -35,7 +35,7 @@ def multiply_adds(network):
 
 
 def main():
-    most, shares = max(peak(width) for width in (96, 192)), []
+    most, shares = max(peak(width) for width in (32, 64)), []
     for task, units, target in CASES:
         hs.train(task, learner="near", steps=10_000, workers=1)  # loads the kernel
         seconds, run = timed(hs.train, task, learner="near", units=units, workers=1)

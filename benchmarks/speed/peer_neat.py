@@ -8,8 +8,6 @@ import gymnasium
 import neat
 from level import NAME
 
-POPULATION, EPISODES, RECURRENT = 50, 2, False
-
 
 def policy(genome, config):
     kind = neat.nn.FeedForwardNetwork if config.genome_config.feed_forward else neat.nn.RecurrentNetwork
@@ -23,7 +21,7 @@ def policy(genome, config):
     return act
 
 
-def rounds(seed, population=POPULATION, episodes=EPISODES, recurrent=RECURRENT):
+def rounds(seed, population, episodes, recurrent):
     """After each generation, its best genome. A generation's genomes all play the same episodes."""
     parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
     config = neat.Config(*parts, str(Path(__file__).with_name("neat.ini")))

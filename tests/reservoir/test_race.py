@@ -42,7 +42,8 @@ def test_auto_finds_the_axes_of_the_3d_car_without_being_told():
     auto, scratch = (
         hs.transfer(source, "MountainCar3D", method=method, steps=150_000) for method in ("auto", "scratch")
     )
-    assert auto.score > -200 > scratch.score
+    assert auto.score > -200
+    assert auto.curve.score.mean() > scratch.curve.score.mean() + 500
     assert "auto chose 'composed" in " ".join(auto.notes)
     assert auto.steps <= 150_000
 

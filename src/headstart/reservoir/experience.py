@@ -11,7 +11,7 @@ from headstart.streams import stream
 from headstart.tasks.task import Task
 
 STEPS, EPISODES, HORIZON = 1000, 30, 200  # a survey ends at whichever of the first two comes first
-LEAST_SPREAD = 0.08  # of an input, as a share of half its declared range
+LEAST_SPREAD = 0.07  # of an input, as a share of half its declared range
 STORED_NUMBERS = 250_000
 
 

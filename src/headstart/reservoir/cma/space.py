@@ -11,9 +11,8 @@ from headstart.reservoir.network import CHANGE, DELAY, FREE, Network
 from headstart.reservoir.start import Setting
 
 # The size of a step, as the spread that it adds to a sum. That of the readout's weights from the inputs is 1.
-READOUT_FROM_UNITS, UNITS_FROM_INPUTS = 3.5, 3.0
-BIAS = 0.8  # as a share of the readout's largest step
-PREFERENCE = 12.0  # the bias under a mask, where a fixed order among the actions is a whole policy
+READOUT_FROM_UNITS, UNITS_FROM_INPUTS = 3.2, 3.0
+BIAS = 0.65  # as a share of the readout's largest step
 CONTINUOUS = 1.3  # in half-ranges of an action
 # The same for the random weights of a new unit.
 NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1
@@ -25,21 +24,26 @@ class Reach(NamedTuple):
     readout: float  # as a share of the readout's present size
     units: float  # as a share of UNITS_FROM_INPUTS
     reservoir: float  # the step of the links between free units; at 0 they stay as they are
+    preference: float  # the step of the bias under a mask, where a fixed order among the actions is a whole policy
+    rough: bool  # mirrored steps find a valley sooner, but shrink too fast to reach its floor
 
 
-WIDE, NARROW = Reach(0.6, 1, 0), Reach(0.35, 0.55, 0.15)
+WIDE = Reach(readout=0.6, units=1, reservoir=0, preference=12, rough=True)
+NARROW = Reach(readout=0.35, units=0.55, reservoir=0.15, preference=1, rough=False)
 
 
 class Space:
     """Points around a network, which is the origin. Only its free units' weights and its readout vary."""
 
     def __init__(self, origin: Network, setting: Setting, reach: Reach) -> None:
-        self.origin, groups = origin, setting.task.interface.groups
+        self.origin, self.reach, groups = origin, reach, setting.task.interface.groups
         self._rows = origin.outputs + np.flatnonzero(origin.roles == FREE)
         self._basis = contrasts(groups) if groups else CONTINUOUS * np.eye(origin.outputs)
         senses, peers = _feature_scales(origin, setting.experience)
         readout = senses + READOUT_FROM_UNITS * peers
-        readout[0] = PREFERENCE if setting.task.masked else BIAS * max(senses[0], READOUT_FROM_UNITS * peers.max())
+        readout[0] = (
+            reach.preference if setting.task.masked else BIAS * max(senses[0], READOUT_FROM_UNITS * peers.max())
+        )
         units = reach.units * UNITS_FROM_INPUTS * senses + reach.reservoir * peers
         self._read, self._heard = np.flatnonzero(readout), np.flatnonzero(units)
 
@@ -67,7 +71,7 @@ def grown(network: Network, units: int, experience: Experience, random: np.rando
     old, network = len(network.weights), network.padded(max(units, network.units))
     senses, peers = _feature_scales(network, experience)
     scales = NEW_FROM_INPUTS * senses + NEW_FROM_UNITS * peers
-    scales[0] = 2 * scales[0]  # the bias
+    scales[0] = 1.5 * scales[0]  # the bias
     network.weights[old:] = random.standard_normal(network.weights[old:].shape) * scales
     return network
 

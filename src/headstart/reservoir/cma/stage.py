@@ -14,7 +14,8 @@ FADE = 0.25  # it falls as this power of their number: past a point, more genera
 PACE = 0.25  # how fast the number of episodes follows it
 MOST_EPISODES = 1000
 HOPELESS, MEMORY = 1.25, 6  # an episode is cut at this many times the best networks' worst cost in so many generations
-RELAX = 3
+RELAX = 3  # the cut moves out by this factor if it caught most of the best networks' episodes
+SETTLED = 0.25  # the step size at which a rough search has found its valley
 PATIENCE = 20  # generations before a stall can be declared, and one more for each weight
 PROGRESS = 0.85  # in standard errors
 FLAT = 3  # generations in which nothing tells the networks apart
@@ -48,7 +49,7 @@ class Stage:
 
     def ask(self, least_steps: float) -> Trial:
         """If episodes differ at all, there are enough of them to take `least_steps`."""
-        self._points = self._strategy.ask()
+        self._points = self._strategy.ask(mirrored=self.space.reach.rough)
         weights, origin = self.space.weights(self._points), self.space.origin
         episodes = int(max(self.episodes, self._noisy * least_steps / self._cost))
         if episodes == 1 and self.generations > 2:  # it takes two episodes to see the noise
@@ -75,7 +76,7 @@ class Stage:
             self.episodes = min(max(self.episodes * math.exp(PACE * shortfall), 1), MOST_EPISODES)
         self.costly &= bool(returns.max() <= 0)
         best = returns[order[: max(2, len(order) // 4)]]
-        too_high = np.median(best) < self.floor  # it was set by lucky starts, and hides the ranks
+        too_high = np.median(best) < self.floor
         self._worst.append(RELAX * self.floor if too_high else max(best.min(), self.floor))
         worst = min(self._worst[-MEMORY:])
         self.floor = HOPELESS * worst if self.costly and worst < 0 else -math.inf
@@ -91,7 +92,9 @@ class Stage:
 
     @property
     def stalled(self) -> bool:
-        """Does the last third of the generations rank no higher than the third before?"""
+        """Has it settled, or does the last third of the generations rank no higher than the third before?"""
+        if self.space.reach.rough and self._strategy.sigma < SETTLED:
+            return True
         if self.generations < PATIENCE + self.space.size:
             return False
         third = self.generations // 3

@@ -26,18 +26,20 @@ class Strategy:
             self._shape = cma.transformations.DiagonalDecoding(np.ones(size))
         else:
             self._shape = cma.sampler.GaussFullSampler(size, self._rates.lag, condition_limit=MOST_CONDITION)
-        self.mean, self._sigma, self._generations = np.zeros(size), 1.0, 0
+        self.mean, self.sigma, self._generations = np.zeros(size), 1.0, 0
         self._path, self._sigma_path = np.zeros(size), np.zeros(size)
 
-    def ask(self) -> np.ndarray:
-        """A generation's points, one in each row."""
+    def ask(self, mirrored: bool = False) -> np.ndarray:
+        """A generation's points, one in each row. If `mirrored`, half of them step opposite to the others."""
         shape, normal = self._shape, self._random.standard_normal((len(self._rates.weights), len(self.mean)))
+        if mirrored:
+            normal[-(len(normal) // 2) :] = -normal[: len(normal) // 2]
         if self._diagonal:
             self._steps = shape.transform(normal)
         else:
             shape.update_now()
             self._steps = (normal * shape.D) @ shape.B.T
-        return self.mean + self._sigma * self._steps
+        return self.mean + self.sigma * self._steps
 
     def tell(self, costs: np.ndarray) -> None:
         """Take the cost of each point of the last `ask`."""
@@ -45,12 +47,12 @@ class Strategy:
         self._generations += 1
         steps = self._steps[costs.argsort()]
         shift = np.maximum(rates.weights, 0) @ steps
-        self.mean = self.mean + self._sigma * shift
+        self.mean = self.mean + self.sigma * shift
 
         white = shape.transform_inverse(shift)
         self._sigma_path = _cumulated(self._sigma_path, rates.cs, rates.mueff, white)
         squared = self._sigma_path @ self._sigma_path
-        self._sigma *= math.exp(min(rates.cs / rates.damping * (math.sqrt(squared) / rates.length - 1), 1))
+        self.sigma *= math.exp(min(rates.cs / rates.damping * (math.sqrt(squared) / rates.length - 1), 1))
 
         steady = squared / (1 - (1 - rates.cs) ** (2 * self._generations)) / size < 2 + 4 / (size + 1)
         self._path = _cumulated(self._path, rates.cc, rates.mueff, steady * (white if self._diagonal else shift))

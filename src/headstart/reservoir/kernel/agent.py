@@ -81,10 +81,14 @@ def _sense(board: Board) -> None:
 
 @spliced
 def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> None:
-    """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load."""
+    """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load.
+
+    Every other step takes the rows backwards: of weights that overflow a cache, those used last are still in it.
+    """
     features, stride, columns = board.features, board.stride, 1 + board.shape.inputs + units
-    row = 0
-    while row + 4 <= count:
+    fours, backwards = count >> 2, int(board.status[CLOCK, 0]) & 1
+    for four in range(fours):
+        row = 4 * (fours - 1 - four if backwards else four)
         w = board.weights[(first + row) * stride :]
         a, b, c, d = w[0], w[stride], w[2 * stride], w[3 * stride]
         for j in range(1, columns):
@@ -92,14 +96,12 @@ def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> Non
             a, b = fma(x, w[j], a), fma(x, w[stride + j], b)
             c, d = fma(x, w[2 * stride + j], c), fma(x, w[3 * stride + j], d)
         out[row], out[row + 1], out[row + 2], out[row + 3] = a, b, c, d
-        row += 4
-    while row < count:
+    for row in range(4 * fours, count):
         w = board.weights[(first + row) * stride :]
         a = w[0]
         for j in range(1, columns):
             a = fma(features[j], w[j], a)
         out[row] = a
-        row += 1
 
 
 @spliced

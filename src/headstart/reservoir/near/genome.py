@@ -4,11 +4,13 @@ Three faults of that code are not copied: the radius is applied, links are count
 readouts keep their order. Units are only ever appended, so a unit's index is its historical marking.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
+from headstart.jit import compiled
 from headstart.reservoir.network import Genes, Network, Scaler, at_radius, spectral_radius
 
 RADII, DENSITIES = (0.55, 0.99), (0.05, 1.0)
@@ -59,38 +61,46 @@ class Genome:
 
 def mutated(genome: Genome, power: float, random: Generator) -> Genome:
     """Change the weights, the radius and the density."""
-    size = float(np.sqrt(np.mean(genome.w_out**2)))
+    w_in, w, w_out = genome.w_in, genome.w, genome.w_out
+    size = math.sqrt(np.vdot(w_out, w_out) / w_out.size)
     return Genome(
-        _shaken(genome.w_in, power, 1, BOUND, random),
-        _shaken_reservoir(genome.w, power, random),
-        _shaken(genome.w_out, power, size, READOUT_BOUND, random),
+        _shaken(w_in, power, 1.0, BOUND, random.random((5, *w_in.shape))),
+        _shaken_reservoir(w, power, random.random((np.count_nonzero(w), 4))),
+        _shaken(w_out, power, size, READOUT_BOUND, random.random((5, *w_out.shape))),
         _retuned(genome.radius, 0.1, RADII, random),
         _retuned(genome.density, 0.15, DENSITIES, random),
     )
 
 
-def _shaken(weights: np.ndarray, power: float, size: float, bound: float, random: Generator) -> np.ndarray:
-    perturb, step, renew, new, share = random.random((5, *weights.shape))
-    moved = weights + (perturb < PERTURB) * (2 * step - 1) * power
-    moved = np.where(np.abs(moved) > bound, weights + share * (np.sign(moved) * bound - weights), moved)
-    return np.where(renew < REPLACE, (2 * new - 1) * size, moved)
+@compiled
+def _shaken(weights: np.ndarray, power: float, size: float, bound: float, draws: np.ndarray) -> np.ndarray:
+    """There are five uniform `draws` for each weight."""
+    shaken = weights.copy()
+    for i, j in np.ndindex(weights.shape):
+        perturb, step, renew, new, share = draws[:, i, j]
+        moved = weights[i, j] + (perturb < PERTURB) * (2 * step - 1) * power
+        if abs(moved) > bound:
+            moved = weights[i, j] + share * (np.sign(moved) * bound - weights[i, j])
+        shaken[i, j] = (2 * new - 1) * size if renew < REPLACE else moved
+    return shaken
 
 
-def _shaken_reservoir(w: np.ndarray, power: float, random: Generator) -> np.ndarray:
-    """Each change leans against the sum of the weights so far, which keeps their mean near 0."""
-    links = w[w != 0].tolist()
-    total = sum(links)
-    for i, (perturb, step, renew, new) in enumerate(random.random((len(links), 4)).tolist()):
-        weight, rest = links[i], total - links[i]
-        if perturb < PERTURB:
-            sign = 1 if total < 0 else -1
-            room = BOUND - sign * weight
-            weight += sign * step * (power if step * power <= room else room)
-        if renew < REPLACE:
-            weight = new if rest + weight < 0 else -new
-        links[i], total = weight, rest + weight
-    shaken = np.zeros_like(w)
-    shaken[w != 0] = links
+@compiled
+def _shaken_reservoir(w: np.ndarray, power: float, draws: np.ndarray) -> np.ndarray:
+    """Each change leans against the sum of the weights so far, which keeps their mean near 0. A link has four draws."""
+    shaken, total, link = w.copy(), w.sum(), 0
+    for i, j in np.ndindex(w.shape):
+        weight = w[i, j]
+        if weight != 0:
+            perturb, step, renew, new = draws[link]
+            rest = total - weight
+            if perturb < PERTURB:
+                sign = 1 if total < 0 else -1
+                room = BOUND - sign * weight
+                weight += sign * step * (power if step * power <= room else room)
+            if renew < REPLACE:
+                weight = new if rest + weight < 0 else -new
+            shaken[i, j], total, link = weight, rest + weight, link + 1
     return shaken
 
 

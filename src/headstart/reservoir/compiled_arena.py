@@ -45,7 +45,7 @@ class CompiledArena:
         others = [self._threads.submit(self._play, trial, allowance, work) for _ in range(helpers)]
         steps = self._play(trial, allowance, work) + sum(other.result() for other in others)
         self._episode_length = steps / trial.keys.size
-        if not (np.isfinite(outcome.returns) | (outcome.lengths == 0)).all():
+        if np.count_nonzero(np.isfinite(outcome.returns)) < np.count_nonzero(outcome.lengths):
             raise HeadstartError(f"{self._task.name} gave a reward that is NaN or infinite; it must be finite")
         return replace(outcome, steps=steps, trace=outcome.trace[:steps])
 
@@ -58,24 +58,23 @@ class CompiledArena:
                 steps = self._kernel(cells, trial.capacity, allowance, work)
             except (NumbaError, AttributeError) as error:
                 raise _cannot_compile(task, error) from error
-        if not np.isnan(cells[FENCE]).all():
+        if np.count_nonzero(np.isnan(cells[FENCE])) < WIDTH:
             raise HeadstartError(f"{task.name} wrote past the end of its state or inputs; is state_size too small?")
-        if cells[FAULT].any():
+        if np.count_nonzero(cells[FAULT]):
             raise HeadstartError(f"{task.name} gave an input that is NaN or infinite, or read past the end of a list")
         return steps
 
 
 def _work(trial: Trial, outcome: Outcome) -> Work:
     count, episodes = trial.keys.shape
-    firsts = np.arange(1 if trial.chained else episodes)
-    networks = np.argsort(-trial.units, kind="stable").repeat(len(firsts))
+    jobs = 1 if trial.chained else episodes  # for each network
     return Work(
         outcome.weights.reshape(count, -1),
         trial.units.astype(np.int64),
         np.array(trial.keys, order="C").view(np.float32),
         trial.chained,
-        networks,
-        np.tile(firsts, count),
+        (-trial.units).argsort(kind="stable").repeat(jobs),
+        np.arange(count * jobs) % jobs,
         outcome.returns,
         outcome.lengths,
         outcome.trace,

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+import headstart as hs
 from headstart import HeadstartError
 from headstart.tasks.mountain_car import MOUNTAIN_CAR_2D
 from headstart.tasks.resolve import resolve
@@ -82,6 +83,32 @@ def test_every_way_of_naming_works_in_a_worker_without_the_files(tmp_path, monke
     shutil.rmtree(tmp_path / "code")
     worker = "import pickle, sys\nfor t in pickle.load(sys.stdin.buffer): e = t.make(); e.reset(); print(e.step(0)[1])"
     assert subprocess.check_output([sys.executable, "-c", worker], input=sent).split() == [b"6.0"] * 7
+
+
+@pytest.mark.parametrize("entry", ["Robot", "f'{__name__}:Robot'", "'robot:Robot'"])
+def test_an_id_that_a_file_registers_is_known_in_a_worker(tmp_path, entry):
+    robot(tmp_path, new=f"gymnasium.register('Robot-v0', {entry})\ndef make(): return gymnasium.make('Robot-v0')")
+    assert first_reward(resolve(f"{tmp_path / 'robot.py'}:Robot-v0")) == 2
+    sent = cloudpickle.dumps(resolve(f"{tmp_path / 'robot.py'}:make"))
+    del gymnasium.registry["Robot-v0"]
+    assert first_reward(cloudpickle.loads(sent)) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(", options=None", ""), ("    def step(", "    def close(self): 1 / 0\n    def step(")]
+)
+def test_a_reset_without_options_and_a_broken_close_do_no_harm(tmp_path, old, new):
+    task = robot(tmp_path, old, new)
+    assert hs.train(task, env={"max_episode_steps": 5}, steps=200, workers=1).score == 10
+    assert hs.show(task)["repeats"]
+
+
+def test_an_environment_that_forgets_its_seed_at_each_reset_does_not_repeat():
+    class Forgetful(gymnasium.Wrapper):
+        def reset(self, *, seed=None, options=None):
+            return self.env.reset(seed=int(np.random.default_rng(seed).integers(2**31)))
+
+    assert not survey(resolve(lambda: Forgetful(gymnasium.make("CartPole-v1"))))["repeats"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there, every absolute path has a colon")

@@ -4,7 +4,6 @@ The teacher plays first. Then each student plays while the teacher says what it 
 is fitted to all the lessons so far. Students grow until one keeps up with the teacher.
 """
 
-import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -28,7 +27,7 @@ from headstart.run import Run
 from headstart.streams import stream
 from headstart.tasks.blame import blaming, check_inputs, check_step
 from headstart.tasks.interface import Interface
-from headstart.tasks.task import Task
+from headstart.tasks.task import Task, closing
 
 LEAST_STEPS = 100
 ROUNDS = 20  # in the budget; the teacher plays two
@@ -43,7 +42,7 @@ def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: in
     """Learn to act like the teacher, within `steps` environment steps. `units` fixes the reservoir's size."""
     steps, teacher = whole("steps", steps, LEAST_STEPS), Teacher(teacher, task.interface)
     sizes = SIZES if units is None else (whole("units", units, 0, MAX_UNITS),)
-    with contextlib.closing(task.make()) as env, open_arena(task, resources.workers) as arena, threadpool_limits(1):
+    with closing(task.make()) as env, open_arena(task, resources.workers) as arena, threadpool_limits(1):
         trial = survey(task, seed, steps)
         surveyed = arena.play(trial, trial.record)
         experience = Experience.of(surveyed.trace, len(task.interface.inputs))

@@ -16,7 +16,7 @@ from headstart.reservoir.kernel.board import CLOCK, KEY, REWARD, TERMINATED, UNI
 from headstart.reservoir.kernel.lanes import WIDTH
 from headstart.reservoir.trial import UNLIMITED, Outcome, Trial
 from headstart.tasks.blame import blaming, check_inputs, check_step
-from headstart.tasks.task import Task
+from headstart.tasks.task import Task, close
 
 JOBS = 4 * WIDTH  # enough to keep the lanes full
 
@@ -52,7 +52,7 @@ class PythonArena:
 
     def close(self) -> None:
         while self._envs:
-            self._envs.pop().close()
+            close(self._envs.pop())
 
     def play(self, trial: Trial, allowance: int = UNLIMITED, jobs: Sequence[Job] | None = None) -> Outcome:
         task, jobs = self._task, jobs_of(trial) if jobs is None else jobs

@@ -1,6 +1,5 @@
 """From any way of naming a task to a checked `Task`."""
 
-import contextlib
 import copy
 import difflib
 import functools
@@ -24,7 +23,7 @@ from headstart.tasks.catalogue import BUILT_IN
 from headstart.tasks.compiled import CompiledTask
 from headstart.tasks.interface import Interface
 from headstart.tasks.spaces import interface_of, listed, text_fields
-from headstart.tasks.task import Task
+from headstart.tasks.task import Task, close, closing
 from headstart.tasks.twins import TWINS
 
 DEFAULT_CAP = 1000  # steps in an episode, where the environment states no limit
@@ -79,6 +78,10 @@ def _from_file(path: Path, name: str, keywords: dict[str, Any]) -> Task:
     with blaming(f"running {path}"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Overriding environment")
         names, files = user_code.run_file(path)
+    for spec in gymnasium.registry.values():  # the file cannot be imported by name, as `f"{__name__}:Robot"` assumes
+        module, _, attribute = str(spec.entry_point).partition(":")
+        if module in (names["__name__"], path.stem) and attribute in names:
+            spec.entry_point = names[attribute]
     if name not in names and name not in gymnasium.registry:
         offered = [key for key, value in names.items() if _is_defined_task(value, names["__name__"])]
         raise HeadstartError(f"{path} has no {name!r}; it defines {', '.join(offered[:12]) or 'no environment'}")
@@ -123,11 +126,15 @@ def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object =
     with blaming(f"making {name}"):
         second = factory()
         if second.unwrapped is made.unwrapped:  # as from `lambda: env`: episodes side by side would share one state
-            factory = functools.partial(copy.deepcopy, copy.deepcopy(made))
+            with blaming(f"copying {name} (give its class, or a function that makes a new one)"):
+                factory = functools.partial(copy.deepcopy, copy.deepcopy(made))
             second = factory()
         else:
-            made.close()
-    with blaming(f"starting {name}"), contextlib.closing(second):
+            close(made)
+    spec = gymnasium.registry.get(getattr(made.unwrapped.spec, "id", ""))
+    if spec and not isinstance(thing, EnvSpec):
+        factory = functools.partial(_registering, _loaded(name, spec), factory)
+    with blaming(f"starting {name}"), closing(second):
         return _inspected(name, second, factory, limit, digest)
 
 
@@ -142,6 +149,12 @@ def _loaded(name: str, thing: Any) -> Any:
             creator: Any = load_env_creator(thing.entry_point)
         return replace(thing, entry_point=creator)
     return thing
+
+
+def _registering(spec: EnvSpec, factory: Callable[[], Any]) -> Any:
+    """The user's function calls `gymnasium.make`, and a worker's registry may lack that id."""
+    gymnasium.registry.setdefault(spec.id, spec)
+    return factory()
 
 
 def _factory(name: str, thing: Any, keywords: dict[str, Any], limit: int | None) -> Callable[[], Any]:
@@ -201,8 +214,17 @@ def _first_info(name: str, env: gymnasium.Env, interface: Interface) -> dict[str
     return result[1]
 
 
+class _TimeLimit(wrappers.TimeLimit):
+    _elapsed_steps: Any
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        """Without `options`, which many hand-written environments do not take."""
+        self._elapsed_steps = 0
+        return self.env.reset(seed=seed)
+
+
 def _limited(factory: Callable[[], gymnasium.Env], steps: int) -> gymnasium.Env:
-    return wrappers.TimeLimit(factory(), steps)
+    return _TimeLimit(factory(), steps)
 
 
 def _name_of(thing: Any) -> str:

@@ -1,17 +1,16 @@
 """What `headstart show` says about a task, found by playing it at random for a moment."""
 
-import contextlib
 import math
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from headstart.tasks.blame import blaming, check_reset, check_step
 from headstart.tasks.interface import Interface
-from headstart.tasks.task import Task
+from headstart.tasks.task import Task, closing
 
 STEPS, SECONDS = 2000, 1.0  # of play, whichever ends first
 
@@ -49,9 +48,9 @@ def _play(task: Task, seed: int) -> Iterator[tuple[object, float]]:
     """Each step's outcome, and the seconds that the environment took over it."""
     interface, random = task.interface, np.random.default_rng(seed)
     inputs, mask = np.empty(len(interface.inputs)), np.ones(len(interface.actions))
-    with contextlib.closing(task.make()) as env, blaming(f"playing {task.name}"):
-        while True:
-            start = env.reset(seed=int(random.integers(2**31)))
+    with closing(task.make()) as env, blaming(f"playing {task.name}"):
+        for episode in count():  # as in training, an environment is seeded once for several episodes
+            start = env.reset(seed=None if episode else int(random.integers(2**31)))
             check_reset(task.name, interface, start)
             info, ended = start[1], False
             while not ended:

@@ -1,7 +1,8 @@
 """A task, however the user named it."""
 
+import contextlib
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,21 @@ class Task:
     def __reduce__(self) -> tuple[Any, ...]:
         with blaming(f"sending {self.name} to a worker"):
             return _restore, (user_code.dumps(vars(self)),)
+
+
+def close(env: gymnasium.Env) -> None:
+    """Close it if it can be. Few trainers call `close`, so it is often broken, and that must not cost a run."""
+    with contextlib.suppress(Exception):
+        env.close()
+
+
+@contextlib.contextmanager
+def closing(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
+    """The environment, until the block ends."""
+    try:
+        yield env
+    finally:
+        close(env)
 
 
 def _restore(parts: bytes) -> Task:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import HEADING
 
-PARTS = "near", "car", "sparse", "cores", "stepping", "startup"
+PARTS = "near", "car_jax", "car_gymnasium", "sparse", "cores", "stepping", "startup"
 THREADS = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

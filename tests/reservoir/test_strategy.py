@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from headstart.reservoir.cma.strategy import FULL_COVARIANCE, Strategy
+from headstart.reservoir.cma.strategy import FULL_COVARIANCE, LAZINESS, Strategy
 
 
-@pytest.mark.parametrize(("size", "population"), [(1, 4), (8, 10), (30, 112), (FULL_COVARIANCE + 1, 17)])
+@pytest.mark.parametrize(("size", "population"), [(1, 4), (8, 10), (35, 14), (30, 112), (FULL_COVARIANCE + 1, 17)])
 @pytest.mark.parametrize("optimum", [3, 1e4])  # on a long slope, the covariance's path is held back
 def test_it_takes_the_same_steps_as_the_librarys_ask_and_tell(size, population, optimum):
     ours, random = Strategy(size, population, np.random.default_rng(0)), np.random.default_rng(0)
@@ -20,6 +20,8 @@ def test_it_takes_the_same_steps_as_the_librarys_ask_and_tell(size, population, 
         "verbose": -9,
     }
     theirs = cma.CMAEvolutionStrategy(np.zeros(size), 1, options)
+    if size <= FULL_COVARIANCE:
+        theirs.sm.lazy_update_gap *= LAZINESS
     for _ in range(25):
         points, expected = ours.ask(), theirs.ask()
         np.testing.assert_allclose(points, expected, rtol=1e-5, atol=1e-5)

@@ -14,6 +14,7 @@ import numpy as np
 
 FULL_COVARIANCE = 100  # with more weights than this, the covariance is diagonal
 MOST_CONDITION = 1e12  # of the covariance
+LAZINESS = 4  # it is decomposed this many times less often than the library would, which costs no generations
 
 
 class Strategy:
@@ -92,14 +93,14 @@ def _rates(size: int, population: int) -> _Rates:
         cc, c1, cmu, lag = chosen.cc_sep, chosen.c1_sep, chosen.cmu_sep, 0
     else:
         full = model.sm.parameters()
-        cc, c1, cmu, lag = chosen.cc, full["c1"], full["cmu"], model.sm.lazy_update_gap
+        cc, c1, cmu, lag = chosen.cc, full["c1"], full["cmu"], LAZINESS * model.sm.lazy_update_gap
     length = cma.utilities.math.Mh.chiN(size)
     return _Rates(np.array(chosen.weights), chosen.weights.mueff, cc, c1, cmu, sigma.cs, sigma.damps, length, lag)
 
 
 @functools.cache
 def _library() -> Any:
-    """`cma` imports matplotlib and scipy.stats if it can, for its plots and surrogates, which takes most of a second."""
+    """`cma` imports matplotlib and scipy.stats if it can, for features not used here. That takes most of a second."""
     hidden: dict[str, Any] = dict.fromkeys({"matplotlib", "matplotlib.pyplot", "scipy.stats"} - sys.modules.keys())
     sys.modules.update(hidden)
     try:

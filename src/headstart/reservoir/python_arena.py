@@ -63,27 +63,29 @@ class PythonArena:
         count = min(WIDTH, len(jobs))
         self._envs += [task.make() for _ in range(count - len(self._envs))]
 
-        steps, think = 0, stepwise.think
+        steps, think, record = 0, stepwise.think, trial.record
         with blaming(f"playing {task.name}"):
-            live = [lane for lane in (self._lane(index, table) for index in range(count)) if next(lane, False)]
+            live = list(filter(next, [self._lane(index, table) for index in range(count)]))
             while live and steps + len(live) <= allowance:
                 if faults := think(cells, plan):
                     check_inputs(task.name, task.interface, board.inputs[:, faults.bit_length() - 1])
                     raise HeadstartError(f"an observation of {task.name} is too large for float32")
-                if steps < trial.record:
+                if steps < record:
                     outcome.trace[steps] = cells[: outcome.trace.shape[1], 0]
                 steps += len(live)
-                live = [lane for lane in live if next(lane, False)]
+                live = list(filter(next, live))
         return replace(outcome, steps=steps, trace=outcome.trace[:steps])
 
     def _lane(self, lane: int, table: _Table) -> Iterator[bool]:
-        """Play jobs until there are none, pausing whenever the kernel must choose an action."""
+        """Play jobs, yielding True whenever the kernel must choose an action, and False once there are none."""
         task, env, trial, outcome, board = self._task, self._envs[lane], table.trial, table.outcome, table.board
         status, inputs, action = board.status[:, lane], board.inputs[:, lane], board.action[:, lane]
         units, keys = board.features[1 + len(inputs) :, lane], trial.keys.view(np.float32)
         write, read, step, masked = task.interface.write, task.interface.read, env.step, task.masked
         horizon, floor, chained = trial.horizon, max(trial.floor, -sys.float_info.max), trial.chained
         allowed, everything, recorded = board.allowed[:, lane], np.ones(len(board.allowed)), iter(outcome.trace)
+        if task.interface.action_shape is None:
+            action = action.data  # a memoryview gives up one number several times as fast as an array
         for network, episodes in table.jobs:
             board.weights[:, lane], status[UNITS] = trial.weights[network].ravel(), trial.units[network]
             seed: int | None = int(trial.keys[network, episodes.start])
@@ -118,3 +120,4 @@ class PythonArena:
                     status[TERMINATED] = 0
             if chained:
                 outcome.weights[network].flat = board.weights[:, lane]
+        yield False

@@ -6,6 +6,7 @@ from scipy import stats
 
 import headstart as hs
 from headstart.reservoir.cma import stage
+from headstart.reservoir.cma.cutoff import Cutoff
 from headstart.reservoir.cma.guess import with_guess
 from headstart.reservoir.cma.senses import with_senses
 from headstart.reservoir.cma.space import NARROW, WIDE, Space, grown
@@ -117,13 +118,25 @@ def test_agreement_is_spearmans_correlation():
 def test_episodes_grow_only_when_noise_decides_the_ranks(noise, fewest, most):
     random, experience = np.random.default_rng(0), random_play(slide, 2, 3)
     space = Space(blank(2, 3), Setting(resolve("MountainCar2D"), experience, 0, None, True), WIDE)
-    search = stage.Stage(space, 12, 1, False, random)
+    search = stage.Stage(space, 12, 1, Cutoff(costly=False), -np.inf, random)
     for _ in range(60):
         trial = search.ask(least_steps=0)
         assert (trial.keys == trial.keys[0]).all()
         returns = np.cbrt(trial.weights[:, :1, 0]) + noise * random.normal(size=trial.keys.shape)
         search.tell(Outcome(returns.size, returns, np.ones(returns.shape, int), trial.weights, np.zeros(0)))
     assert fewest <= search.episodes <= most
+
+
+def test_the_floor_follows_the_best_networks_and_recovers_from_a_lucky_start():
+    cutoff = Cutoff(costly=True)
+    cutoff.follow(np.array([[-3.0], [-4], [-50], [-200]]))
+    assert cutoff.floor == -5
+    outcome = Outcome(0, np.array([[-2.0], [-6]]), np.array([[200], [6]]), np.zeros(0), np.zeros(0))
+    assert cutoff.uncut(outcome, cutoff.floor).tolist() == [[-2], [-200]]
+    cutoff.follow(np.full((4, 1), -200.0))
+    assert cutoff.floor == -5 * 3 * 1.25
+    cutoff.follow(np.array([[1.0], [-4], [-50], [-200]]))
+    assert cutoff.floor == -np.inf
 
 
 @pytest.mark.parametrize(("task", "steps", "level"), [("CartPole-v1", 60_000, 475), ("MountainCar3D", 3_000_000, -110)])

@@ -1,5 +1,6 @@
 """A short stretch of random play. It shows the inputs' spread, and how a task's inputs and actions hang together."""
 
+import math
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -38,6 +39,13 @@ class Experience:
     def after(self, steps: int) -> np.ndarray:
         """The times t that have at least that many earlier steps in their episode."""
         return np.flatnonzero(self.clock >= steps)
+
+    def mean_return(self) -> float:
+        """That of random play, or minus infinity if the survey saw no episodes through to their ends."""
+        starts = np.flatnonzero(self.clock == 0)
+        if len(starts) < 2 or self.clock.max() + 1 >= HORIZON:
+            return -math.inf
+        return float(self.rewards[: starts[-1]].sum(dtype=float)) / (len(starts) - 1)
 
     def scaled(self, scaler: Scaler) -> np.ndarray:
         return (self.inputs.astype(float) - scaler.centre) * scaler.gain

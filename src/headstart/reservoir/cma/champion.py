@@ -9,7 +9,7 @@ from headstart.reservoir.trial import Outcome, Trial, episode_keys
 GAP = 0.12  # a duel comes whenever the run's steps have grown by this share
 COST = 0.1  # as a share of the steps since the last duel
 REMATCH = 3  # a proposal from another stage than the champion's must win again, over this many times the episodes
-LEAST_EPISODES = 2  # while even these cost more than that, duels come less often
+LEAST_EPISODES, LEAST_GAP = 2, 3.5  # while even these episodes cost more, duels are this many times their cost apart
 
 
 class Champion:
@@ -25,12 +25,15 @@ class Champion:
     def ask(self, stage: Stage, spent: int) -> Trial:
         if not self._rematch:
             self._proposals = stage.proposals()
-        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / max(self._length, stage.length) / 3))
-        return Trial.of([self.network, *self._proposals], episode_keys(self._random, episodes), floor=2 * stage.floor)
+        length = max(self._length, stage.length)
+        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / length / 3))
+        return Trial.of(
+            [self.network, *self._proposals], episode_keys(self._random, episodes), floor=2 * stage.cutoff.floor
+        )
 
     def tell(self, outcome: Outcome, stage: Stage, spent: int) -> None:
         """It keeps its place on a tie, unless the stage that proposed it has gone on since."""
-        held, *scores = stage.uncut(outcome, 2 * stage.floor).mean(axis=1).tolist()
+        held, *scores = stage.cutoff.uncut(outcome, 2 * stage.cutoff.floor).mean(axis=1).tolist()
         winner = self._proposals[scores.index(max(scores))]
         if max(scores) > held and self.author is not stage and not self._rematch:
             self._proposals, self._rematch = [winner], REMATCH * outcome.returns.shape[1]
@@ -39,5 +42,5 @@ class Champion:
             self.network, self.author = winner, stage
         self._rematch = 0
         dear = outcome.returns.shape[1] == LEAST_EPISODES
-        self.due = spent + max(GAP * spent, dear * outcome.steps / (2 * COST))
+        self.due = spent + max(GAP * spent, dear * LEAST_GAP * outcome.steps)
         self._last, self._length = spent, outcome.lengths.mean()

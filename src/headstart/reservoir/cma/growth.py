@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from headstart.reservoir.cma.champion import Champion
+from headstart.reservoir.cma.cutoff import Cutoff
 from headstart.reservoir.cma.guess import with_guess
 from headstart.reservoir.cma.senses import with_senses
 from headstart.reservoir.cma.space import NARROW, WIDE, Reach, Space, grown
@@ -69,7 +70,7 @@ class Growth:
             self._fell_back |= self._transferred and self._born > 0 and self._champion.author is stage
             return
         stage.tell(outcome)
-        self._costly, self._signal = stage.costly, self._signal or bool(np.ptp(outcome.returns))
+        self._costly, self._signal = stage.cutoff.costly, self._signal or bool(np.ptp(outcome.returns))
         if first and not self.best.w_out.any():
             self._champion.network, self._champion.author = stage.proposals()[1], stage
         if stage.flat or (self._spent >= self._stay_until and stage.stalled):
@@ -110,7 +111,8 @@ class Growth:
     def _stage_from(self, origin: Network, reach: Reach, episodes: float = 1) -> Stage:
         space = Space(origin, self._setting, reach)
         population = self._crowding * (self._population or int(4 + 3 * math.log(space.size)))
-        return Stage(space, population, episodes, self._costly, self._random)
+        chance = self._setting.experience.mean_return()
+        return Stage(space, population, episodes, Cutoff(self._costly), chance, self._random)
 
     def _prepared(self, network: Network, whole: bool) -> Network:
         """Behind the observed scaler, with units for hidden speeds, and at any fixed size."""

@@ -64,8 +64,8 @@ class Race:
     """A `Search` over starts whose last is scratch.
 
     A short heat ranks them all. Then scratch begins, and its best network meets the best of the others in a final:
-    after one generation if one of them won the heat, and otherwise once a final costs little beside what scratch has
-    spent. The winner gets the rest of the budget. Scratch runs exactly as it would have alone.
+    after one generation if one of them won the heat and beat random play, and otherwise once a final costs little
+    beside what scratch has spent. The winner gets the rest of the budget. Scratch runs exactly as it would alone.
     """
 
     def __init__(self, learner: Learner, setting: Setting, starts: Sequence[Start]) -> None:
@@ -75,6 +75,7 @@ class Race:
         self._search = learner.search(setting, self._chosen)
         networks = [*(start.network for start in self._candidates), self._search.best]
         self._contest = self._heat = Contest(networks, self._random, HEAT_STEPS, least=1)
+        self._chance = setting.experience.mean_return()
         self._spent = 0  # by scratch
         self._result = ""  # of the final
 
@@ -84,7 +85,8 @@ class Race:
 
     @property
     def _promising(self) -> bool:
-        return not self._heat.spent or self._heat.beats(self._heat.ranking[0], len(self._candidates))
+        heat, leader = self._heat, self._heat.ranking[0]
+        return not heat.spent or (heat.beats(leader, len(self._candidates)) and heat.score(leader) > self._chance)
 
     @property
     def best(self) -> Network:
@@ -126,6 +128,10 @@ class Race:
             note = f"The steps ran out during auto's race, so the policy is its favourite, {favourite.name!r}."
             return [note], {"transfer": str(favourite)}
         notes, details = self._search.report()
-        why = f"The race's mean returns were {self._result}." if self._result else "Nothing else beat its first policy."
+        why = (
+            f"The race's mean returns were {self._result}."
+            if self._result
+            else "Nothing else beat both its first policy and random play."
+        )
         choice = f"auto chose {self._chosen.name.partition(' #')[0]!r}."
         return [choice, why, *notes], details | {"transfer": str(self._chosen)}

@@ -91,7 +91,8 @@ class Growth:
         blank, episodes = Network.blank(origin.outputs, self._scaler), 1.0
         if self._transferred:
             yield self._stage_from(origin, NARROW)
-            yield self._refining(self._stage.episodes)
+            if not self._stage.flat:
+                yield self._refining(self._stage.episodes)
             origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
         origin = with_guess(origin, self._setting.experience, self._setting.task.interface.groups)
         while True:

@@ -20,7 +20,7 @@ PATIENCE = 20  # generations before a stall can be declared, and one more for ea
 PROGRESS = 0.85  # in standard errors
 RISING = 1.2  # while the episodes grow by this factor, noise may still hide progress
 SETTLED = 0.25  # the step size at which a rough search has found its valley
-FLAT = 12  # episodes in a row in which nothing tells the networks apart
+ROUGH_FLAT, FINE_FLAT = 12, 3  # episodes in a row that tell no networks apart; a rough search may still get lucky
 
 
 class Stage:
@@ -83,7 +83,7 @@ class Stage:
 
     @property
     def flat(self) -> bool:
-        return self._flat >= FLAT
+        return self._flat >= (ROUGH_FLAT if self.space.reach.rough else FINE_FLAT)
 
     @property
     def stalled(self) -> bool:

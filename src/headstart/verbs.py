@@ -26,6 +26,7 @@ from headstart.run import Run, Savable
 from headstart.storage import PathLike
 from headstart.tasks.survey import survey
 from headstart.tasks.task import Task
+from headstart.tasks.user_code import excusing_drift
 
 if TYPE_CHECKING:
     from headstart.report import Report
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 Progress = Callable[[float, float], None] | None
 
 
+@excusing_drift()
 def train(
     task: Any,
     *,
@@ -53,6 +55,7 @@ def train(
     return _kept(families.problem(task, **options).train(seed, resources), output)
 
 
+@excusing_drift()
 def transfer(
     source: Any,
     task: Any,
@@ -89,6 +92,7 @@ def plan(
     return planned
 
 
+@excusing_drift()
 def evaluate(
     policy: Any,
     task: Any,
@@ -107,6 +111,7 @@ def evaluate(
     return families.problem(families.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
 
 
+@excusing_drift()
 def compare(
     source: Any,
     task: Any,

@@ -53,7 +53,6 @@ def test_ten_generations_equal_four_and_then_six_that_alone_are_played(output, m
     run = functools.partial(hs.train, lambda: Drift(), learner=learner, test_episodes=1, workers=1)
     unbroken, whole = run(), len(taken)
     taken.clear()
-    monkeypatch.setattr("headstart.tasks.user_code.fingerprint", lambda code: "")  # `taken` is part of the code
     interrupted(run, 0.4, output=output)
     assert 0.35 * whole < len(taken) < 0.5 * whole
     assert_same(run(output=output), unbroken)
@@ -91,6 +90,24 @@ def test_any_other_change_is_refused_by_name_and_keeps_the_checkpoint(output, ch
     with pytest.raises(hs.HeadstartError, match=f"another {name} "):
         run(**change)
     assert checkpoint.read_bytes() == before
+
+
+def test_a_counter_that_the_environment_keeps_is_no_edit_but_a_setting_is(output):
+    class Counted(Drift):
+        taken, setting = 0, 1
+
+        def step(self, action):
+            Counted.taken += Counted.setting
+            return super().step(action)
+
+    run = functools.partial(hs.train, Counted, steps=STEPS, workers=1, output=output)
+    interrupted(run, 0.5)
+    Counted.setting = 2
+    with pytest.raises(hs.HeadstartError, match="code or keywords of Counted have changed"):
+        run()
+    Counted.setting = 1
+    resumed = run()
+    assert Counted.taken == resumed.steps + resumed.test_steps
 
 
 def test_half_a_checkpoint_leaves_the_one_before_usable(output, monkeypatch):

@@ -109,7 +109,7 @@ def _spec(name: str) -> EnvSpec:
 
 def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object = None) -> Task:
     thing = _loaded(name, thing)
-    digest = user_code.fingerprint([code or thing, sorted(keywords.items())])
+    digest = user_code.identity([code or thing, sorted(keywords.items())])
     limit = whole(LIMIT, keywords[LIMIT], most=10**7) if LIMIT in keywords else None
     keywords = {key: value for key, value in keywords.items() if key != LIMIT or _takes(thing, LIMIT)}
     if keywords and not (callable(thing) or isinstance(thing, EnvSpec)):

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import types
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ import cloudpickle
 import numpy as np
 
 MAX_DEPTH = 100  # of the references that a fingerprint follows
+
+_identified: ContextVar[list[tuple[object, str]]] = ContextVar("identified")
+_formerly: dict[str, str] = {}
 
 
 @functools.cache
@@ -72,6 +76,25 @@ def dumps(value: object) -> bytes:
 def fingerprint(value: object) -> str:
     """A digest of a value and of the user's code that it reaches. It is the same in every process."""
     return _digest([value], {}, 0).hex()[:16]
+
+
+def identity(value: object) -> str:
+    """Its fingerprint, or the one that it had before it changed itself under `excusing_drift`."""
+    digest = fingerprint(value)
+    digest = _formerly.get(digest, digest)
+    _identified.get([]).append((value, digest))
+    return digest
+
+
+@contextlib.contextmanager
+def excusing_drift() -> Iterator[None]:
+    """What the code identified in this block does to its own counters and logs is not an edit, so its run resumes."""
+    token = _identified.set([])
+    try:
+        yield
+    finally:
+        _formerly.update((fingerprint(value), digest) for value, digest in _identified.get())
+        _identified.reset(token)
 
 
 def _user_modules() -> dict[str, types.ModuleType]:

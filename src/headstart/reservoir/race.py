@@ -13,6 +13,7 @@ from headstart.streams import stream
 from headstart.text import short
 
 HEAT_STEPS, FINAL_STEPS = 1000, 1500  # the second is the least that a final may spend
+SCRATCH_STEPS = 2000  # at least, before a final: on an easy task, scratch may need no more
 FINALISTS = 2
 FINAL_SHARE, LATE_SHARE = 0.3, 0.04  # what a final may cost beside scratch, when it comes at once and when late
 MOST_EPISODES = 32
@@ -64,7 +65,7 @@ class Race:
     """A `Search` over starts whose last is scratch.
 
     A short heat ranks them all. Then scratch begins, and its best network meets the best of the others in a final:
-    after one generation if one of them won the heat and beat random play, and otherwise once a final costs little
+    soon if one of them won the heat and beat random play, and otherwise once a final costs little
     beside what scratch has spent. The winner gets the rest of the budget. Scratch runs exactly as it would alone.
     """
 
@@ -77,6 +78,7 @@ class Race:
         self._contest = self._heat = Contest(networks, self._random, HEAT_STEPS, least=1)
         self._chance = setting.experience.mean_return()
         self._spent = 0  # by scratch
+        self._medians: list[float] = []  # of its generations' returns
         self._result = ""  # of the final
 
     @property
@@ -89,8 +91,14 @@ class Race:
         return not heat.spent or (heat.beats(leader, len(self._candidates)) and heat.score(leader) > self._chance)
 
     @property
+    def _leading(self) -> bool:
+        """Is the heat's winner the policy, for want of a final? Not once two generations of scratch have outdone it."""
+        outdone = len(self._medians) > 1 and min(self._medians[-2:]) > self._heat.score(self._heat.ranking[0])
+        return self._promising and not outdone and not self._result
+
+    @property
     def best(self) -> Network:
-        return self._finalists[0].network if self._promising and not self._result else self._search.best
+        return self._finalists[0].network if self._leading else self._search.best
 
     @property
     def finished(self) -> float:
@@ -106,9 +114,12 @@ class Race:
                 self._decide()
             return
         self._search.tell(outcome)
+        if self._result or not outcome.complete:
+            return
         self._spent += outcome.steps
-        due = self._promising or LATE_SHARE * self._spent >= self._heat.spent
-        if due and outcome.complete and self._finalists and not self._result:
+        self._medians.append(float(np.median(outcome.returns)))
+        due = self._spent >= (SCRATCH_STEPS if self._promising else self._heat.spent / LATE_SHARE)
+        if due and self._finalists:
             networks = [*(start.network for start in self._finalists), self._search.best]
             share = FINAL_SHARE if self._promising else LATE_SHARE
             self._contest = Contest(networks, self._random, max(share * self._spent, FINAL_STEPS), least=2)
@@ -123,15 +134,11 @@ class Race:
         self._result = ", ".join(f"{final.score(entrant):.4g} for {name}" for entrant, name in enumerate(names))
 
     def report(self) -> tuple[list[str], dict[str, Any]]:
-        if self._promising and not self._result:
+        if self._leading:
             favourite = self._finalists[0]
             note = f"The steps ran out during auto's race, so the policy is its favourite, {favourite.name!r}."
             return [note], {"transfer": str(favourite)}
         notes, details = self._search.report()
-        why = (
-            f"The race's mean returns were {self._result}."
-            if self._result
-            else "Nothing else beat both its first policy and random play."
-        )
+        why = f"The race's mean returns were {self._result}." if self._result else "No candidate played better."
         choice = f"auto chose {self._chosen.name.partition(' #')[0]!r}."
         return [choice, why, *notes], details | {"transfer": str(self._chosen)}

@@ -15,6 +15,7 @@ from headstart.text import short
 HEAT_STEPS, FINAL_STEPS = 1000, 1500  # the second is the least that a final may spend
 SCRATCH_STEPS = 2000  # at least, before a final: on an easy task, scratch may need no more
 FINALISTS = 2
+FAR = 0.1  # as a share of the gap between the heat's best and worst
 FINAL_SHARE, LATE_SHARE = 0.3, 0.04  # what a final may cost beside scratch, when it comes at once and when late
 MOST_EPISODES = 32
 
@@ -83,7 +84,14 @@ class Race:
 
     @property
     def _finalists(self) -> list[Start]:
-        return [self._candidates[i] for i in self._heat.ranking if i < len(self._candidates)][:FINALISTS]
+        """The heat's best. It is so short that the likeliest candidate stays first unless it is far behind."""
+        heat, count = self._heat, len(self._candidates)
+        order = [entrant for entrant in heat.ranking if entrant < count]
+        if heat.spent and 0 in order:
+            scores = [heat.score(entrant) for entrant in range(count + 1)]
+            if max(scores) - scores[0] <= FAR * np.ptp(scores):
+                order.sort(key=bool)
+        return [self._candidates[entrant] for entrant in order[:FINALISTS]]
 
     @property
     def _promising(self) -> bool:
@@ -92,9 +100,13 @@ class Race:
 
     @property
     def _leading(self) -> bool:
-        """Is the heat's winner the policy, for want of a final? Not once two generations of scratch have outdone it."""
-        outdone = len(self._medians) > 1 and min(self._medians[-2:]) > self._heat.score(self._heat.ranking[0])
-        return self._promising and not outdone and not self._result
+        """Is the first finalist the policy, for want of a final? Not once scratch has outdone it."""
+        heat, leader = self._heat, self._heat.ranking[0]
+        if self._result or leader == len(self._candidates):
+            return False
+        if not self._promising:
+            return not self._medians
+        return len(self._medians) < 2 or heat.score(leader) > min(self._medians[-2:])
 
     @property
     def best(self) -> Network:

@@ -53,7 +53,9 @@ if __name__ == "__main__":
         both = runs(pair, budget(pair), seeds)
         scratch, auto = (median([reach(run, pair.level) for run in arm]) for arm in both)
         finals = [[run.score for run in arm] for arm in both]
-        low, high = stats.ttest_ind(finals[1], finals[0], equal_var=False).confidence_interval()
+        differences = np.subtract(finals[1], finals[0])  # the two runs at a seed share their held-out episodes
+        error = stats.t.ppf(0.975, len(seeds) - 1) * differences.std(ddof=1) / math.sqrt(len(seeds))
+        low, high = differences.mean() - error, differences.mean() + error
         gain = np.mean(finals[0]) - random_play(pair.target.env())
         print(
             f"| {pair.name} | {short(scratch)} | {short(auto)} | {low:.1f} to {high:.1f} | {gain / 20:.1f} |",

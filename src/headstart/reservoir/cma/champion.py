@@ -9,6 +9,7 @@ from headstart.reservoir.trial import Outcome, Trial, episode_keys
 GAP = 0.12  # a duel comes whenever the run's steps have grown by this share
 COST = 0.1  # as a share of the steps since the last duel
 REMATCH = 3  # a proposal from another stage than the champion's must win again, over this many times the episodes
+MARGIN = 1.0  # and by this many standard errors
 LEAST_EPISODES, LEAST_GAP = 2, 3.5  # while even these episodes cost more, duels are this many times their cost apart
 
 
@@ -27,13 +28,15 @@ class Champion:
             self._proposals = stage.proposals()
         length = max(self._length, stage.length)
         episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / length / 3))
-        return Trial.of(
-            [self.network, *self._proposals], episode_keys(self._random, episodes), floor=2 * stage.cutoff.floor
-        )
+        keys = episode_keys(self._random, episodes)
+        return Trial.of([self.network, *self._proposals], keys, floor=2 * stage.cutoff.floor)
 
     def tell(self, outcome: Outcome, stage: Stage, spent: int) -> None:
         """It keeps its place on a tie, unless the stage that proposed it has gone on since."""
-        held, *scores = stage.cutoff.uncut(outcome, 2 * stage.cutoff.floor).mean(axis=1).tolist()
+        returns = stage.cutoff.uncut(outcome, 2 * stage.cutoff.floor)
+        held, *scores = returns.mean(axis=1).tolist()
+        if self._rematch:
+            held += MARGIN * np.std(returns[1] - returns[0]) / np.sqrt(returns.shape[1])
         winner = self._proposals[scores.index(max(scores))]
         if max(scores) > held and self.author is not stage and not self._rematch:
             self._proposals, self._rematch = [winner], REMATCH * outcome.returns.shape[1]

@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/installed
-	$(BIN)/headstart compare MountainCar2D MountainCar3D --steps 1M -o runs/demo
+	$(BIN)/headstart compare MountainCar2D MountainCar3D --steps 1M --seeds 20 -o runs/demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2

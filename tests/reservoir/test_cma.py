@@ -168,3 +168,15 @@ def test_the_size_of_rewards_changes_nothing():
     )
     np.testing.assert_allclose(small.policy.network.weights, large.policy.network.weights, rtol=1e-4, atol=1e-5)
     assert small.score > 0.25  # the best of three uniform numbers has mean 0.5
+
+
+def test_thousands_of_actions_train_and_too_large_a_readout_is_refused():
+    def wide(inputs):
+        env = Bandit(lambda seen, action: float(action % 7))
+        env.action_space = spaces.Discrete(4096)
+        space = spaces.Box(-1, 1, (inputs,))
+        return gym.wrappers.TransformObservation(env, lambda seen: np.resize(seen, inputs), space)
+
+    assert hs.train(lambda: wide(4), steps=300, test_episodes=20).score > 3
+    with pytest.raises(hs.HeadstartError, match="inputs times actions"):
+        hs.train(lambda: wide(65))

@@ -25,9 +25,9 @@ def contest(means, noise, steps):
     return entrants
 
 
-def test_a_clear_winner_ends_a_contest_after_two_episodes():
+def test_a_clear_winner_ends_a_contest_after_four_episodes():
     entrants = contest([1, 5, 3], noise=0, steps=1000)
-    assert (entrants.ranking, entrants.spent) == ([1], 60)
+    assert (entrants.ranking, entrants.spent) == ([1], 120)
 
 
 def test_a_close_contest_keeps_to_its_steps_and_ties_go_to_the_earlier():

@@ -33,6 +33,7 @@ from headstart.tasks.task import Task
 
 LEARNERS: dict[str, Any] = {"cma": Cma, "near": Near}
 MAX_EPISODES = 10**7
+MAX_READOUT = 4096 * 64
 
 Starts = Callable[[Scaler, Experience | None], list[Start]]
 
@@ -52,6 +53,8 @@ class ReservoirProblem:
         input: dict[str, str] | None = None,
         action: dict[str, str] | None = None,
     ) -> None:
+        if (size := len(task.interface.inputs) * len(task.interface.actions)) > MAX_READOUT:
+            raise HeadstartError(f"{task.name} has {size:,} inputs times actions; the limit is {MAX_READOUT:,}")
         own = isinstance(learner, tuple(LEARNERS.values()))
         self.task = task
         self._learner = cast(Any, learner if own else LEARNERS[one_of("learner", learner or "cma", LEARNERS)]())

@@ -16,7 +16,8 @@ HEAT_STEPS, FINAL_STEPS = 1000, 1500  # the second is the least that a final may
 SCRATCH_STEPS = 2000  # at least, before a final: on an easy task, scratch may need no more
 FINALISTS = 2
 FAR = 0.1  # as a share of the gap between the heat's best and worst
-FINAL_SHARE, LATE_SHARE = 0.3, 0.04  # what a final may cost beside scratch, when it comes at once and when late
+LATE_SHARE = 0.04  # what a late final may cost beside scratch
+FRUGAL_STEPS = 4000  # an early one may cost what scratch has, less this: tasks with short generations are soon learned
 MOST_EPISODES = 32
 
 
@@ -54,9 +55,9 @@ class Contest:
             self._returns[entrant] += returns
         self.ranking.sort(key=lambda entrant: (-self.score(entrant), entrant))
         played, self.spent = len(self._returns[self.ranking[0]]), self.spent + outcome.steps
-        if played > 1:
+        if played >= 4:
             gaps = np.subtract(self._returns[self.ranking[0]], [self._returns[entrant] for entrant in self.ranking])
-            behind = gaps.mean(1) > 3 * gaps.std(1, ddof=1) / math.sqrt(played)
+            behind = gaps.mean(1) > 4 * gaps.std(1, ddof=1) / math.sqrt(played)
             self.ranking = [entrant for entrant, out in zip(self.ranking, behind, strict=True) if not out]
         affordable = int((self._steps - self.spent) * self._next / outcome.steps) if len(self.ranking) > 1 else 0
         self._next = max(min(played, affordable, MOST_EPISODES - played), self._least - played)
@@ -66,8 +67,8 @@ class Race:
     """A `Search` over starts whose last is scratch.
 
     A short heat ranks them all. Then scratch begins, and its best network meets the best of the others in a final:
-    soon if one of them won the heat and beat random play, and otherwise once a final costs little
-    beside what scratch has spent. The winner gets the rest of the budget. Scratch runs exactly as it would alone.
+    soon if one of them won the heat and beat random play, and otherwise once a final costs little beside what scratch
+    has spent. The winner gets the rest of the budget. Scratch runs exactly as it would alone.
     """
 
     def __init__(self, learner: Learner, setting: Setting, starts: Sequence[Start]) -> None:
@@ -133,8 +134,8 @@ class Race:
         due = self._spent >= (SCRATCH_STEPS if self._promising else self._heat.spent / LATE_SHARE)
         if due and self._finalists:
             networks = [*(start.network for start in self._finalists), self._search.best]
-            share = FINAL_SHARE if self._promising else LATE_SHARE
-            self._contest = Contest(networks, self._random, max(share * self._spent, FINAL_STEPS), least=2)
+            steps = self._spent - FRUGAL_STEPS if self._promising else LATE_SHARE * self._spent
+            self._contest = Contest(networks, self._random, max(steps, FINAL_STEPS), least=2)
 
     def _decide(self) -> None:
         final, finalists = self._contest, self._finalists

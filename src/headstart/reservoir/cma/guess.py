@@ -20,11 +20,11 @@ RIDGE = 1e-4
 def with_guess(network: Network, experience: Experience, groups: tuple[int, ...]) -> Network:
     """The network with that readout, or as it was if the survey is too short or its rewards never vary."""
     columns = np.flatnonzero(np.append(np.ones(1 + network.inputs), np.isin(network.roles, (CHANGE, DELAY))))
-    t, actions, size = experience.after(1) - 1, experience.contrasts(groups), len(columns)
-    if len(t) < STEPS_A_WEIGHT * (size / 2 + actions.shape[1]) * size or not np.ptp(experience.rewards[t]):
+    t, size = experience.after(1) - 1, len(columns)
+    if len(t) < STEPS_A_WEIGHT * (size / 2 + network.outputs - len(groups)) * size or not np.ptp(experience.rewards[t]):
         return network
     senses = experience.features(network)[:, columns]
-    z, a = senses[t], actions[t]
+    z, a = senses[t], experience.contrasts(groups)[t]
     f, g = np.split(_fit(np.column_stack([z, a]), senses[t + 1]), [size])
     q, h = np.split(_fit(products(np.column_stack([z, a]), z), experience.rewards[t]).reshape(-1, size), [size])
     p = q

@@ -12,6 +12,8 @@ STEPS_A_WEIGHT = 5  # a regression needs this many
 
 def with_senses(network: Network, experience: Experience, groups: tuple[int, ...], room: int) -> Network:
     """Add units, within `room` in all, for hidden speeds and for past inputs that decide the reward."""
+    if len(experience.clock) < STEPS_A_WEIGHT * network.outputs:
+        return network
     inputs, actions = experience.scaled(network.scaler), experience.contrasts(groups)
     measured = np.count_nonzero(network.w_in[network.roles == CHANGE, 1:], axis=0)
     for k, spread in _hidden_speeds(inputs, actions, experience).items():

@@ -16,6 +16,7 @@ BIAS = 0.65  # as a share of the readout's largest step
 CONTINUOUS = 1.3  # in half-ranges of an action
 # The same for the random weights of a new unit.
 NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1
+FEW_ACTIONS = 64  # among more, searching only the differences between their values saves too little
 
 
 class Reach(NamedTuple):
@@ -38,16 +39,17 @@ class Space:
     def __init__(self, origin: Network, setting: Setting, reach: Reach) -> None:
         self.origin, self.reach, groups = origin, reach, setting.task.interface.groups
         self._rows = origin.outputs + np.flatnonzero(origin.roles == FREE)
-        self._basis = contrasts(groups) if groups else CONTINUOUS * np.eye(origin.outputs)
+        self._basis = contrasts(groups) if groups and origin.outputs <= FEW_ACTIONS else None
         senses, peers = _feature_scales(origin, setting.experience)
         readout = senses + READOUT_FROM_UNITS * peers
-        readout[0] = (
-            reach.preference if setting.task.masked else BIAS * max(senses[0], READOUT_FROM_UNITS * peers.max())
-        )
+        largest = max(senses[0], READOUT_FROM_UNITS * peers.max())
+        readout[0] = reach.preference if setting.task.masked else BIAS * largest
+        readout = readout if groups else CONTINUOUS * readout
         units = reach.units * UNITS_FROM_INPUTS * senses + reach.reservoir * peers
         self._read, self._heard = np.flatnonzero(readout), np.flatnonzero(units)
 
-        present = np.linalg.pinv(self._basis) @ origin.w_out[:, self._read] / readout[self._read]
+        present = origin.w_out[:, self._read] / readout[self._read]
+        present = present if self._basis is None else self._basis.T @ present
         self._readout = readout[self._read] * (reach.readout * np.sqrt(np.mean(present**2)) or 1)
         self._units = units[self._heard]
         self._split = present.size
@@ -56,9 +58,10 @@ class Space:
     def weights(self, points: np.ndarray) -> np.ndarray:
         """The weight matrix at each point."""
         count, read, heard = len(points), self._read, self._heard
-        readout, units = points[:, : self._split], points[:, self._split :]
+        readout, units = points[:, : self._split].reshape(count, -1, len(read)), points[:, self._split :]
+        readout = readout if self._basis is None else self._basis @ readout
         weights = np.repeat(self.origin.weights[None], count, axis=0)
-        weights[:, : len(self._basis), read] += self._basis @ readout.reshape(count, -1, len(read)) * self._readout
+        weights[:, : self.origin.outputs, read] += readout * self._readout
         weights[:, self._rows[:, None], heard] += units.reshape(count, -1, len(heard)) * self._units
         return weights
 

@@ -24,6 +24,7 @@ class Strategy:
         cma, self._random = _library(), random
         self._rates, self._diagonal = _rates(size, population), size > FULL_COVARIANCE
         if self._diagonal:
+            warnings.filterwarnings("ignore", "elements of z2", module="cma")  # it only means a long, steady slope
             self._shape = cma.transformations.DiagonalDecoding(np.ones(size))
         else:
             self._shape = cma.sampler.GaussFullSampler(size, self._rates.lag, condition_limit=MOST_CONDITION)

@@ -40,11 +40,12 @@ def timed(function, *arguments, clock=time.process_time, **keywords):
 def process(*command, **variables):
     """The wall-clock seconds of a whole process, and the peak megabytes of it or of its largest child."""
     began = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | variables)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(list(map(str, command)), env=os.environ | variables, text=True, **pipes) as child:
+        complaints = child.stderr.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{child.args} failed:\n{complaints}")
     return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 

@@ -82,3 +82,18 @@ def test_the_environment_charges_bumps_and_ends_at_the_goal():
     steps = [env.step(action)[1:3] for action in (0, 1, 3, 1, 3, 3)]
     assert steps == [(-1, False), (-2, False), (-2, False), (-3, False), (-1, False), (-4, True)]
     assert env.render().shape == (480, 480, 3)
+
+
+def test_never_arriving_costs_more_than_the_optimum():
+    env, rewards, ended = Maze([[0, 499, 0]]).env(), [], False
+    env.reset()
+    while not ended:
+        _, reward, _, ended, _ = env.step(0)
+        rewards.append(reward)
+    assert sum(rewards) == -2 * 501
+
+
+@pytest.mark.parametrize("mix", ["a", (1, 1), (0,) * 5, (1, 1, 1, 1, -1), None])
+def test_a_faulty_mix_is_refused(mix):
+    with pytest.raises(HeadstartError, match="mix"):
+        Maze.random(5, mix=mix)

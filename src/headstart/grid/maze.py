@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from headstart import streams
-from headstart.errors import HeadstartError, whole
+from headstart.errors import HeadstartError, between, whole
 from headstart.storage import PathLike
 
 if TYPE_CHECKING:
@@ -80,8 +81,8 @@ class Maze:
         `mix` weighs white, blue, green, red and black. With `route`, one way down and right is painted white.
         """
         size, seed = whole("size", size, 2, MAX_SIDE), whole("seed", seed, 0, 2**63)
-        weights = np.asarray(mix, float)
-        if weights.shape != (len(COLOURS),) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+        weights = np.array([between("each weight of mix", weight, 0, 1e15) for weight in np.ravel(mix).tolist()])
+        if len(weights) != len(COLOURS) or not weights.any():
             raise HeadstartError(f"mix must be five weights, for white, blue, green, red and black, not {mix!r}")
         random = streams.stream(seed, "maze")
         costs = random.choice(COLOURS, (size, size), p=weights / weights.sum())
@@ -103,10 +104,10 @@ class Maze:
         """How many cells are not walls."""
         return int(np.isfinite(self.costs).sum())
 
-    @property
+    @functools.cached_property
     def max_steps(self) -> int:
-        """The length at which an episode without learning is cut off."""
-        return max(100, 4 * self.free)
+        """The length at which an episode without learning is cut off: so late that never arriving does not pay."""
+        return max(100, 4 * self.free, math.ceil(2 * self.optimal_cost() / (1 + self.costs.min())))
 
     @property
     def ends(self) -> tuple[Cell, Cell]:

@@ -111,3 +111,15 @@ def test_mistakes_are_named(dictionary):
     }.items():
         with pytest.raises(hs.HeadstartError, match=message):
             mistake()
+
+
+def test_a_saved_source_knows_what_it_cost(tmp_path):
+    first = hs.train(hs.Maze.random(6, 0))
+    more = hs.train(hs.Maze.random(6, 1), add_to=first.knowledge, output=tmp_path / "more.npz")
+    run = hs.transfer(tmp_path / "more.npz", hs.Maze.random(6, 2), output=tmp_path / "policy.npz")
+    for file, steps in {
+        "more.npz": first.steps + more.steps,
+        "policy.npz": first.steps + more.steps + run.steps,
+    }.items():
+        study = hs.compare(tmp_path / file, hs.Maze.random(6, 3), seeds=1, workers=1)
+        assert study.summary()["methods"]["auto"]["source_steps"] == steps

@@ -34,6 +34,7 @@ class Dictionary(Savable):
     values: np.ndarray  # (atoms, 4): the learner's action values there, which the paper's method mixes
     advantages: np.ndarray  # (atoms, 9, 4): by the goal's bearing, what the prior leaves over, in slopes
     support: np.ndarray  # (atoms, 9): how many samples each of those is the mean of
+    steps: int | None = None  # what it cost to learn, where that is known
 
     def __len__(self) -> int:
         return len(self.patches)
@@ -64,7 +65,7 @@ class Dictionary(Savable):
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _SHAPES}
         renumbered = [np.array([numbers[source] for source in part.sources])[part.origins[:, 0]] for part in parts]
         arrays["origins"][:, 0] = np.concatenate(renumbered)
-        whole = cls(sources, **arrays)
+        whole = cls(sources, steps=None, **arrays)
         rows = np.ascontiguousarray(whole.patches).view(f"V{whole.patches[0].nbytes}").ravel()
         _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True)
         return whole.pooled(firsts, groups)
@@ -81,7 +82,7 @@ class Dictionary(Savable):
         return Dictionary(self.sources, self.patches[kept], self.origins[kept], values, advantages, support)
 
     def stored(self) -> Stored:
-        header = {"sources": [asdict(source) for source in self.sources]}
+        header = {"sources": [asdict(source) for source in self.sources], "lineage": [{"steps": self.steps}]}
         return Stored("patch-dictionary", header, {name: getattr(self, name) for name in _SHAPES})
 
     @classmethod
@@ -100,7 +101,9 @@ class Dictionary(Savable):
                 or not (name == "patches" or np.isfinite(array).all())
             ):
                 raise ValueError(f"its {name} have the wrong shape, type or values")
-        found = cls(sources, **{name: stored.arrays[name] for name in _SHAPES})
+        (origin,) = stored.header.get("lineage", [{"steps": None}])
+        steps = None if origin["steps"] is None else int(origin["steps"])
+        found = cls(sources, steps=steps, **{name: stored.arrays[name] for name in _SHAPES})
         slopes = np.array([(source.slope, source.typical) for source in sources])
         if not (
             count

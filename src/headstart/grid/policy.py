@@ -34,6 +34,12 @@ class GridPolicy(Savable):
     def __repr__(self) -> str:
         return f"<GridPolicy for {self.maze.name}, learned by {self.learner} with {self.method}>"
 
+    @property
+    def steps(self) -> int | None:
+        """What it cost to learn, its dictionary included, where that is known."""
+        before = self.dictionary.steps if self.dictionary else 0
+        return None if before is None else before + int(self.visits.sum())
+
     def reset(self) -> None:
         """Begin an episode. The policy has no memory."""
 
@@ -77,7 +83,7 @@ class GridPolicy(Savable):
     def stored(self) -> Stored:
         start, goal = self.maze.ends
         header: dict[str, Any] = {"name": self.maze.name, "start": list(start), "goal": list(goal)}
-        header |= {"method": self.method, "learner": self.learner}
+        header |= {"method": self.method, "learner": self.learner, "lineage": [{"steps": self.steps}]}
         arrays = {"costs": self.maze.costs, "actions": self.actions, "visits": self.visits}
         if self.dictionary:
             inner = self.dictionary.stored()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class GridProblem:
             "start": [maze.start and list(maze.start) for maze in self.mazes],
             "goal": [maze.goal and list(maze.goal) for maze in self.mazes],
             "learner": self.learner,
-            "episodes": self.episodes,
+            "episodes": self.episodes or (None if self.learner == "q" else EPISODES),  # q's depends on the role
             "epsilon": self.epsilon,
             "atoms": self.atoms,
             "add_to": self.earlier and self.earlier.stored().digest(),
@@ -90,14 +91,15 @@ class GridProblem:
             maze = sources.with_ends(given, seed)
             walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "source", maze.digest()))
             actions, values = agent.learn(maze, walk, self.learner, "scratch", None, progress)
-            explored, spent = sources.explore(maze, self.epsilon, seed)
+            explored, walked = sources.explore(maze, self.epsilon, seed)
             parts.append(sources.atoms(maze, explored, values, seed))
-            steps, returns, exploring = steps + walk.steps, returns + walk.returns, exploring + spent
+            steps, returns, exploring = steps + walk.steps, returns + walk.returns, exploring + walked
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), "scratch", self.learner, None)
         dictionary = bounded(Dictionary.join([*parts, self.earlier] if self.earlier else parts), self.atoms)
+        spent, before = int(steps.sum()) + exploring, self.earlier.steps if self.earlier else 0
+        dictionary = replace(dictionary, steps=None if before is None else before + spent)
         curve = Curve(steps.cumsum(), returns / len(self.mazes), "episodes")
-        note = f"The dictionary has {_size(dictionary)}."
-        return Run(policy, dictionary, int(steps.sum()) + exploring, 0, curve, (note,))
+        return Run(policy, dictionary, spent, 0, curve, (f"The dictionary has {_size(dictionary)}.",))
 
     def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
         maze, episodes = self._target(), self.episodes or EPISODES
@@ -181,4 +183,5 @@ def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:
     explored = [(window, visited[window]) for window in sources.windows(visited, streams.stream(0, "windows"))]
     own = sources.atoms(source.maze, explored, None, 0)
     earlier = [source.dictionary] if source.dictionary else []
-    return bounded(Dictionary.join([*earlier, own]), max(MAX_ATOMS, len(source.dictionary or ())))
+    joined = bounded(Dictionary.join([*earlier, own]), max(MAX_ATOMS, len(source.dictionary or ())))
+    return replace(joined, steps=source.steps)

@@ -65,6 +65,11 @@ def test_a_named_column_that_counts_up_holds_costs(read):
     assert read("a.csv", "V1,V2\n1,0\n2,0\n3,0\n4,0\n5,0\n").shape == (5, 2)
 
 
+@pytest.mark.filterwarnings("error")
+def test_walls_under_a_header_of_numbers(read):
+    assert read("a.csv", "0,1,2,3,4\ninf,inf,0,0,7\n").costs.tolist() == [[WALL, WALL, 0, 0, 7]]
+
+
 def test_npy(read):
     assert np.array_equal(read("a.npy", npy(np.asfortranarray(-GRID, np.float32))).costs, GRID)
 

@@ -143,7 +143,8 @@ def _are_numbering(fields: list[str], beside: list[str], place: str) -> bool:
     """Whether a row or column that could hold costs only numbers the others. Costs rarely count up for long."""
     if len(fields) < 3 or not _counts(fields):
         return False
-    rises = np.diff(np.array([_number(field) for field in beside], float))
+    with np.errstate(invalid="ignore"):  # from one wall to the next
+        rises = np.diff(np.array([_number(field) for field in beside], float))
     if len(fields) < 5 or (len(set(rises)) == 1 and rises[0] > 0):
         raise HeadstartError(
             f"{place}: {', '.join(fields[:3])} may be labels or costs; "

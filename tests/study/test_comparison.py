@@ -82,7 +82,7 @@ def test_gaining_seeds_and_methods_reuses_runs_and_counts_looks(tmp_path):
         ({"seeds": 3}, "seeds=4, not 3"),
         ({"seed": 1}, "seed=0, not 1"),
         ({"metric": "final"}, "metric=auc, not final"),
-        ({"threshold": -5}, "threshold=None"),
+        ({"threshold": -5}, "threshold=the default"),
         ({"methods": ["placebo"]}, "methods scratch, auto, not"),
     ],
 )

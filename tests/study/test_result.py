@@ -79,3 +79,8 @@ def test_the_interval_agrees_with_the_verdict(metric):
         assert auto["verdict"] == ("helped" if low > 0 else "hurt" if high < 0 else "inconclusive")
         seen.add(auto["verdict"])
     assert len(seen) == 3
+
+
+def test_a_threshold_that_no_run_reached_is_named():
+    rows = [[-9, -6, -3], [-8, -5, -4]]
+    assert "No run reached 0:" in study(rows, rows, metric="steps_to_threshold", given_threshold=0).text()

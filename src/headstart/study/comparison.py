@@ -177,12 +177,15 @@ def _foreign(path: Path, metric: str, threshold: float | None) -> Study:
     runs = {f"{trial.method!r:.40} at seed {trial.seed}": trial.curve.steps for row in trials.values() for trial in row}
     latest, shortest = max(runs, key=lambda run: runs[run][0]), min(runs, key=lambda run: runs[run][-1])
     start, end = float(runs[latest][0]), float(runs[shortest][-1])
-    longest = max(steps[-1] for steps in runs.values())
-    if start >= end and any(steps[0] < start or steps[-1] > end for steps in runs.values()):
+    earliest, longest = min(steps[0] for steps in runs.values()), max(steps[-1] for steps in runs.values())
+    if start >= end and earliest < longest:
         raise HeadstartError(
             f"in {path}, {shortest} ends at {end:,.0f} steps and {latest} starts at {start:,.0f}, "
             "which leaves nothing to compare; correct or remove the stray rows"
         )
-    caveat = f"Runs are compared up to {end:,.0f} steps, where {shortest} ends; the longest has {longest:,.0f}."
-    caveats = (caveat,) if longest > end else ()
-    return Study(trials, (start, end), metric, threshold, about={"target": path.name}, caveats=caveats)
+    caveats = []
+    if earliest < start:
+        caveats.append(f"Runs are compared from {start:,.0f} steps, where {latest} starts; others start earlier.")
+    if longest > end:
+        caveats.append(f"Runs are compared up to {end:,.0f} steps, where {shortest} ends; others go on longer.")
+    return Study(trials, (start, end), metric, threshold, about={"target": path.name}, caveats=tuple(caveats))

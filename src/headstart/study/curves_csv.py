@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ COLUMNS = {
 }
 MAX_BYTES = 256 << 20
 MAX_METHODS = 50
+MAX_NUMBER = 1e100  # its square is still finite
 TITLE_LINES = 50
 
 Row = tuple[int, str, str, str, str]  # the line's number, then the cells of COLUMNS
@@ -30,7 +32,11 @@ Row = tuple[int, str, str, str, str]  # the line's number, then the cells of COL
 # Numbers with a decimal point or a decimal comma, each with or without the other mark between thousands.
 _POINT = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?(e[+-]?\d+)?", re.IGNORECASE)
 _COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[+-]?\d+)?", re.IGNORECASE)
-_PLAIN = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"))
+_FULL_WIDTH = {chr(ord(mark) + 0xFEE0): mark for mark in "0123456789+-.,"}
+_PLAIN = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '") | _FULL_WIDTH)
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as a spreadsheet's accounting formats write it
+_JOINERS = "\u200c\u200d"  # invisible, yet part of emoji and of some scripts
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def write(trials: dict[str, list[Trial]]) -> bytes:
@@ -50,7 +56,8 @@ def read(path: Path) -> dict[str, list[Trial]]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise HeadstartError(f"{path} is over {MAX_BYTES >> 20} MB, the limit; keep fewer points of each curve")
-        rows = list(_rows(path, path.read_text(encoding="utf-8-sig").splitlines()))
+        with path.open(encoding="utf-8-sig") as file:
+            rows = list(_rows(path, file.readlines()))
     except OSError as error:
         raise HeadstartError(f"cannot read {path}: {error.strerror}; give a study's folder or a CSV file") from error
     except (UnicodeError, csv.Error) as error:
@@ -60,7 +67,7 @@ def read(path: Path) -> dict[str, list[Trial]]:
     runs: dict[str, dict[int | str, dict[float, float]]] = defaultdict(lambda: defaultdict(dict))
     columns = zip(rows, _numbers(path, rows, "steps"), _numbers(path, rows, "score"), strict=True)
     for (line, method, seed, *_), steps, score in columns:
-        points = runs[names.setdefault(method.casefold(), method)][_seed(seed)]
+        points = runs[names.setdefault(unicodedata.normalize("NFKC", method).casefold(), method)][_seed(seed)]
         if points.setdefault(steps, score) != score:
             raise HeadstartError(
                 f"{path}, line {line}: {method} at seed {seed} already has another score at {steps:g} steps; "
@@ -69,7 +76,7 @@ def read(path: Path) -> dict[str, list[Trial]]:
     if SCRATCH not in runs or not 2 <= len(runs) <= MAX_METHODS:
         raise HeadstartError(
             f"{path} must hold a baseline named scratch and 1 to {MAX_METHODS - 1} other methods, "
-            f"but has {', '.join(list(runs)[:8]) or 'no rows'}"
+            f"but has {', '.join(list(runs)[:8]) or 'no rows'}; name the runs without transfer scratch"
         )
     return {name: [_trial(name, *run) for run in sorted(runs[name].items(), key=_order)] for name in names.values()}
 
@@ -82,13 +89,17 @@ def _rows(path: Path, lines: list[str]) -> Iterator[Row]:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     for cells in reader:
         line = start + reader.line_num
-        if not "".join(cells).strip() or cells[0].startswith("#") or _names(cells) == header:
+        if not "".join(cells).strip(" \t`") or _names(cells) == header:
             continue
+        method, seed, steps, score = wanted = [_visible(cells[place]) if place < len(cells) else "" for place in places]
+        if cells[0].startswith("#"):
+            if "" in wanted or not re.match(r"-?\d", score):
+                continue
+            raise HeadstartError(f"{path}, line {line}: it could be a comment or a point; remove the row, or its #")
         if "".join(cells[len(header) :]).strip():
             raise HeadstartError(
                 f"{path}, line {line}: more cells than the header has; quote any that hold {separator!r}"
             )
-        method, seed, steps, score = wanted = [cells[place].strip() if place < len(cells) else "" for place in places]
         if "" in wanted:
             raise HeadstartError(
                 f"{path}, line {line}: no {list(COLUMNS)[wanted.index('')]}; fill it in or remove the row"
@@ -110,20 +121,29 @@ def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [cell.strip("# \t\N{NO-BREAK SPACE}").casefold() for cell in cells]
+    return [_visible(cell).strip("# ").casefold() for cell in cells]
+
+
+def _visible(cell: str) -> str:
+    """What a person sees of a cell. Nothing that is left can steer a terminal."""
+    if cell.isprintable():
+        return cell.strip()
+    spaced = " ".join(_COLOUR.sub("", cell).split())
+    return "".join(mark for mark in spaced if mark.isprintable() or mark in _JOINERS).strip()
 
 
 def _numbers(path: Path, rows: list[Row], column: str) -> list[float]:
     """A column's values, under the one decimal mark that fits them all."""
     place = 1 + list(COLUMNS).index(column)
     cells = [str(row[place]).translate(_PLAIN) for row in rows]
+    cells = [found.expand(r"-\1\2") if (found := _NEGATIVE.fullmatch(cell)) else cell for cell in cells]
     point = [_number(cell.replace(",", "")) if _POINT.fullmatch(cell) else math.nan for cell in cells]
     comma = [_number(cell.replace(".", "").replace(",", ".")) if _COMMA.fullmatch(cell) else math.nan for cell in cells]
     readings = [values for values in (point, comma) if all(map(math.isfinite, values))]
     if not readings:
         values = max(point, comma, key=lambda values: sum(map(math.isfinite, values)))
         row = next(row for row, value in zip(rows, values, strict=True) if not math.isfinite(value))
-        raise HeadstartError(f"{path}, line {row[0]}: {column} {row[place]!r:.40} is not a finite number; correct it")
+        raise HeadstartError(f"{path}, line {row[0]}: {column} {row[place]!r:.40} is not a usable number; correct it")
     if column == "steps":  # counts are whole, so 1.000 beside 1.500 is a thousand
         grouped = all("." not in cell or re.fullmatch(r".*\.\d{3}", cell) for cell in cells)
         whole = [values for values in readings if grouped and all(value.is_integer() for value in values)]
@@ -139,7 +159,7 @@ def _numbers(path: Path, rows: list[Row], column: str) -> list[float]:
 
 def _number(cell: str) -> float:
     try:
-        return float(cell)
+        return value if abs(value := float(cell)) <= MAX_NUMBER else math.nan
     except ValueError:
         return math.nan
 

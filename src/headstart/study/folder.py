@@ -132,4 +132,5 @@ def _difference(old: Any, new: Any, name: str = "") -> str | None:
     if isinstance(old, dict) and isinstance(new, dict):
         differences = (_difference(old.get(key), new.get(key), f"{name} {key}".lstrip()) for key in old | new)
         return next(filter(None, differences), None)
-    return None if old == new else f"{name}={old!s:.60}, not {new!s:.60}"
+    was, now = ("the default" if value is None else f"{value!s:.60}" for value in (old, new))
+    return None if old == new else f"{name}={was}, not {now}"

@@ -37,6 +37,8 @@ def sentence(row: Row, scratch: Row, metric: str, threshold: float) -> str:
     effect = f"{METRICS[metric].capitalize()} {number(row['effect'], '+')}"
     if row["interval"] is None:
         return f"{effect}, but one seed gives no verdict: run at least 5."
+    if metric == "steps_to_threshold" and not row["reached"] + scratch["reached"]:
+        return f"No run reached {number(threshold)}: give a lower threshold, or a larger budget."
     low, high = (number(end, "+") for end in row["interval"])
     if row["verdict"] != "inconclusive":
         outcome = _race(row, scratch, number(threshold))

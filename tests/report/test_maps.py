@@ -25,3 +25,12 @@ def test_a_map_without_ends_and_a_dictionary_are_drawn(policy):
     assert not maps.figure(walled).axes[0].lines
     for thing in (walled, policy.dictionary):
         assert pictures.encoded(maps.figure(thing), "png").startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("shape", [(1, 60), (20, 45), (60, 1)])
+def test_a_thin_map_stays_visible_and_clear_of_its_legend(shape):
+    picture = maps.figure(hs.Maze(np.zeros(shape)))
+    picture.draw_without_rendering()
+    (axes,) = picture.axes
+    assert min(axes.get_window_extent().size) > 50
+    assert not axes.get_legend().get_window_extent().overlaps(axes.xaxis.label.get_window_extent())

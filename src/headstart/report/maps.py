@@ -11,6 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from headstart.errors import HeadstartError
 from headstart.grid.dictionary import Dictionary
@@ -25,6 +26,7 @@ _VISITS = matplotlib.colormaps["viridis_r"].with_extremes(bad="#24292f", under="
 _OPTIMAL, _LEARNED = PALETTE[5], PALETTE[6]
 _ATOMS = 5  # shown for one cell
 _GALLERY = (4, 8)
+_THINNEST = 4  # a map whose sides differ more is stretched
 
 
 def figure(thing: object, cell: CellLike | None = None) -> Figure:
@@ -71,7 +73,8 @@ def routes(axes: Axes, maze: Maze, policy: GridPolicy | None = None) -> None:
         axes.plot(
             column, row, marker, color=PALETTE[2], markeredgecolor="white", markersize=12, label=name, clip_on=False
         )
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2, frameon=False)
+    below = axes.transAxes + ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)  # inches: clear of the label
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=2, frameon=False)
 
 
 def visits(axes: Axes, maze: Maze, counts: np.ndarray, title: str) -> None:
@@ -121,7 +124,8 @@ def _scale(costs: np.ndarray) -> Normalize:
 
 def _grid(axes: Axes, cells: np.ndarray, colours: object, scale: Normalize, unit: str, title: str) -> None:
     image = _image(axes, cells, colours, scale)
-    axes.set(title=title, xlabel="column", ylabel="row")
+    shape = cells.shape[0] / cells.shape[1]
+    axes.set(title=title, xlabel="column", ylabel="row", aspect=np.clip(shape, 1 / _THINNEST, _THINNEST) / shape)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     if np.ptp(cells[np.isfinite(cells)]):

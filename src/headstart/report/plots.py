@@ -108,13 +108,9 @@ def _finished(figure: Figure, axes: Axes) -> Figure:
         axis.set_major_formatter(FuncFormatter(_tick))
         axis.set_minor_formatter(NullFormatter())
     lines = [line for line in axes.lines if line.get_linestyle() == "-"]
-    figure.legend(
-        lines,
-        [label(str(line.get_label())) for line in lines],
-        loc="outside upper center",
-        ncols=2 if len(lines) == 4 else 3,
-        frameon=False,
-    )
+    names = [label(str(line.get_label())) for line in lines]
+    columns = 2 if len(names) == 4 or max(map(len, names)) > 16 else 3
+    figure.legend(lines, names, loc="outside upper center", ncols=columns, frameon=False)
     return figure
 
 

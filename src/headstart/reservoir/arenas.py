@@ -38,21 +38,32 @@ class _SpreadArena:
         self._local.close()
 
     def play(self, trial: Trial, allowance: int = UNLIMITED) -> Outcome:
-        jobs, began = jobs_of(trial), time.perf_counter()
-        expected = self._episode_seconds * trial.keys.size
+        """Workers cannot stop together at an allowance, so jobs go in waves that are sure to fit while any do."""
+        jobs, outcome = jobs_of(trial), None
+        longest = len(jobs[0][1]) * min(trial.horizon, self._task.max_steps)
+        while jobs:
+            left = allowance - (outcome.steps if outcome else 0)
+            sure = left // longest if left >= 2 * longest else 0
+            wave, jobs = (jobs[:sure], jobs[sure:]) if sure else (jobs, [])
+            played = self._share(trial, wave) if sure and not trial.record else self._local.play(trial, left, wave)
+            outcome = _merge(outcome, played, wave) if outcome else played
+        assert outcome
+        return outcome
+
+    def _share(self, trial: Trial, jobs: list[Job]) -> Outcome:
+        episodes, began = sum(len(job[1]) for job in jobs), time.perf_counter()
+        expected = self._episode_seconds * episodes
         if self._helpers and not self._ready and self._seconds + expected > PATIENCE:
             self._start()
-        # Shares cannot stop together at an allowance, so only a trial that is sure to finish is shared.
-        sure = trial.keys.size * min(trial.horizon, self._task.max_steps) <= allowance and not trial.record
         ready = self._ready and (self._ready.done() or expected > PATIENCE) and not self._ready.exception()
-        count = min(1 + self._helpers, len(jobs)) if ready and sure and expected > WORTH_SENDING else 1
+        count = min(1 + self._helpers, len(jobs)) if ready and expected > WORTH_SENDING else 1
 
         others = [(self._pool.submit(_play, trial, jobs[i::count]), jobs[i::count]) for i in range(1, count)]
-        outcome = self._local.play(trial, allowance, jobs[::count])
+        outcome = self._local.play(trial, jobs=jobs[::count])
         for future, share in others:
             outcome = _merge(outcome, self._result(future), share)
         seconds = time.perf_counter() - began
-        self._seconds, self._episode_seconds = self._seconds + seconds, seconds * count / trial.keys.size
+        self._seconds, self._episode_seconds = self._seconds + seconds, seconds * count / episodes
         return outcome
 
     def _start(self) -> None:

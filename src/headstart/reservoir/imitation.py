@@ -193,6 +193,6 @@ class _Course:
             if self._kept_up
             else f"No student was shown to keep up, and the best has {units} units; more steps or units may help."
         )
-        cut = f" cut at {self._horizon:,} steps" if self._horizon < self._task.max_steps else ""
-        note = f"The teacher scored {standard:.4g} in {len(self._standard):,} episode(s){cut}. {verdict}"
+        cut = f" of at most {self._horizon:,} steps" if self._horizon < self._task.max_steps else ""
+        note = f"The teacher scored {standard:.4g} over its episodes{cut}. {verdict}"
         return note, {"teacher": standard, "kept_up": self._kept_up}

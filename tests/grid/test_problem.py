@@ -123,3 +123,9 @@ def test_a_saved_source_knows_what_it_cost(tmp_path):
     }.items():
         study = hs.compare(tmp_path / file, hs.Maze.random(6, 3), seeds=1, workers=1)
         assert study.summary()["methods"]["auto"]["source_steps"] == steps
+
+
+def test_sources_whose_dear_cells_are_far_dearer_do_not_mislead_planning():
+    dearer = hs.train([hs.Maze(20 * hs.Maze.random(30, seed).costs) for seed in range(4)])
+    targets = [hs.Maze(3 * maze.costs) for maze in TARGETS]
+    assert cost(dearer, "auto", "planning", targets) == cost(dearer, "scratch", "planning", targets)

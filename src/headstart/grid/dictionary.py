@@ -1,5 +1,6 @@
 """A dictionary of patches, each with what its source learned there."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -51,6 +52,13 @@ class Dictionary(Savable):
     def slopes(self) -> np.ndarray:
         """The slope of each atom's source."""
         return np.array([source.slope for source in self.sources])[self.origins[:, 0]]
+
+    @functools.cached_property
+    def mean_costs(self) -> np.ndarray:
+        """For each source, what entering its atoms' middle cells costs on average."""
+        source, costs = self.origins[:, 0], self.patches[:, squares.CENTRE]
+        totals, counts = (np.bincount(source, weights, len(self.sources)) for weights in (costs, None))
+        return 1 + totals / np.maximum(counts, 1)
 
     def features(self) -> np.ndarray:
         """What each atom is compared by."""

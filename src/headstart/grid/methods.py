@@ -19,6 +19,7 @@ BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
 _FAMILIAR = (0.25, 0.35)  # median misfits: patches of a source's own kind lie below the first, others above the second
 _HOPEFUL = 0.95  # of a source's slope, which also bears the fixed costs near its goals
 _MAPS_DIFFER, _CELLS_DIFFER = 0.06, 0.6  # relative spreads of the typical slope: among maps of a kind, and among cells
+_DEAR_DIFFER = 3.0  # times as much for the mean cost
 
 
 class Mix(NamedTuple):
@@ -90,9 +91,12 @@ class Auto(_Sourced):
 
     def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
         """The slope of the sources that the patches point to, as far as those explain what was seen."""
-        typical = prior.typical_slope(seen)
+        typical, mean = prior.typical_slope(seen), 1 + seen[np.isfinite(seen)].mean()
         slopes, typicals = np.array([(source.slope, source.typical) for source in self._dictionary.sources]).T
-        errors = np.abs(np.log(typicals / typical)) / np.hypot(_MAPS_DIFFER, _CELLS_DIFFER / np.sqrt(len(seen)))
+        spread = np.hypot(_MAPS_DIFFER, _CELLS_DIFFER / np.sqrt(len(seen)))
+        # The typical slope heeds the cheap cells, and the mean the dear ones, which vary more.
+        cheap, dear = np.log(typicals / typical), np.log(self._dictionary.mean_costs / mean)
+        errors = np.maximum(np.abs(cheap), np.abs(dear) / _DEAR_DIFFER) / spread
         pulls = np.clip(3 - errors, 0, 1) * (_HOPEFUL * slopes - typical)
         pull, misfits = 0.0, []
         for patch in sample:

@@ -23,8 +23,11 @@ def main():
     calls = timeit.repeat(lambda: policy.act(observation), timer=time.process_time, number=100_000, repeat=3)
     print(f"policy.act at 8 units: {10 * min(calls):.2f} microseconds")
     for learner in "cma", "near":
-        fast, slow = (seconds_to_train(task, learner=learner, steps=10**7) for task in (LANDER, LANDER.env))
-        print(f"{learner}, 10M steps: compiled {fast:.2f} s, Python {slow:.1f} s, {slow / fast:.0f}x", flush=True)
+        # Compiled, the time depends on how far the reservoir grows. In Python it is all the environment's.
+        times = sorted(seconds_to_train(LANDER, learner=learner, steps=10**7, seed=seed) for seed in range(9))
+        fast, slow = times[len(times) // 2], seconds_to_train(LANDER.env, learner=learner, steps=10**7)
+        print(f"{learner}, 10M steps: compiled {fast:.2f} s, Python {slow:.1f} s, {slow / fast:.0f}x", end="")
+        print(f" (the median of 9 seeds, which give {slow / times[-1]:.0f}x to {slow / times[0]:.0f}x)", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """The time to solve MountainCar-v0, as medians over seeds from 0. Everything was tuned on seeds from 100.
 
 A peer is stopped as soon as it passes, and is not charged for being tested. headstart is given the least budget, on
-its curves' grid, at which it passes, and is charged for the whole of `train`, with its own tests.
+its curves' grid, at which it passes, and is charged for the whole of `train`. The peers draw no curve, so ours gets one
+episode a point.
 """
 
 import itertools
@@ -20,7 +21,7 @@ def ours(task, seed):
     """The CPU seconds and the budget of the shortest run that passes."""
     for steps in itertools.takewhile(lambda steps: steps <= MOST_STEPS, grid()):
         if steps >= LEAST_STEPS:
-            seconds, run = timed(hs.train, task, steps=steps, seed=seed, workers=1)
+            seconds, run = timed(hs.train, task, steps=steps, seed=seed, workers=1, test_episodes=1)
             if passes(lambda policy=run.policy: policy.reset() or policy.act):
                 return seconds, steps
     return math.inf, MOST_STEPS

@@ -1,5 +1,7 @@
 """The `headstart` command: parse, call, print."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,8 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    gc.set_threshold(50_000)  # Numba's many objects make collecting a third of a short run
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
     try:

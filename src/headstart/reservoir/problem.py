@@ -119,7 +119,7 @@ class ReservoirProblem:
 
     def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
         if not isinstance(policy, ReservoirPolicy):
-            raise HeadstartError(f"{self.name} needs a reservoir policy, not a {type(policy).__name__}")
+            raise HeadstartError(f"{self.name} needs a reservoir policy; evaluate a map's policy on the map itself")
         _check_fit(policy.interface, self.task)
         keys = episode_keys(stream(seed, "evaluate"), whole("episodes", episodes, most=MAX_EPISODES))
         size = max(64, (200_000_000 if self.task.compiled else 200_000) // self.task.max_steps)  # a second or so

@@ -23,8 +23,9 @@ from headstart.reservoir.kernel.board import (
     Board,
 )
 from headstart.reservoir.kernel.dice import draw
-from headstart.reservoir.kernel.lanes import bits, fma, unless, where
+from headstart.reservoir.kernel.lanes import bits, fma, where
 
+LOWEST = -3e38  # an allowed action has at least this merit, even if its value is NaN
 LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays zero
 
 
@@ -130,14 +131,17 @@ def _choose(board: Board) -> Any:
         # Below 1 with probability epsilon, and then uniform: it says whether to explore, and how far down the list.
         chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
         exploring, ahead = chance < 1, chance * count
-        value, action = zero + math.nan, zero
+        best, value, action = zero - math.inf, zero, zero
         for row in range(start, end):
+            # Each row's merit is worked out beside the running maximum, which is all that waits for the row before.
             q = board.values[row]
-            better = (exploring & (ahead >= 0)) | unless(exploring | (value >= q))  # ties go to the first
+            merit = where(exploring, where(ahead >= 0, row, -math.inf), q)
             if masked:
-                better = better & (board.allowed[row] > 0)
+                merit = where(board.allowed[row] > 0, where(merit > LOWEST, merit, LOWEST), -math.inf)
             ahead = ahead - (board.allowed[row] if masked else zero + 1)
+            better = merit > best  # ties go to the first
             value, action = where(better, q, value), where(better, row - start, action)
+            best = where(merit > best, merit, best)
         board.action[part] = action
         total, start = total + value, end
     return total

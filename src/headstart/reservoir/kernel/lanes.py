@@ -86,12 +86,6 @@ _define(operator.or_, Mask, Mask, "or_")
 
 
 @intrinsic
-def unless(_: Any, mask: Any) -> Any:
-    """The lanes that are not in the mask."""
-    return mask(mask), lambda context, builder, signature, values: builder.not_(values[0])
-
-
-@intrinsic
 def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
     """`x` in the lanes of the mask and `y` in the others."""
     return Lanes(mask.width)(mask, x, y), lambda *call: call[1].select(*_widened(*call))

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from reservoir.toys import Drift, Still, random_network
 
 import headstart as hs
+from headstart.reservoir.experience import Experience
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.start import Setting, Start
 from headstart.reservoir.trial import Outcome
@@ -16,10 +17,12 @@ from headstart.tasks.resolve import resolve
 TASK, SCALER = resolve(Drift), Scaler([0, 0], [1, 1])
 SMALL = {"population": 12, "episodes": 2, "champion_episodes": 3}
 
+UNIT_REWARDS = Experience(np.zeros((1, 0)), np.zeros((1, 1)), np.ones(1), np.zeros(1))
+
 
 def search(units=None, start=None, **settings):
     start = start or Start("scratch", Network.blank(3, SCALER))
-    return hs.Near(**SMALL | settings).search(Setting(TASK, None, 0, units, False), start)
+    return hs.Near(**SMALL | settings).search(Setting(TASK, UNIT_REWARDS, 0, units, False), start)
 
 
 def answer(evolution, returns, learn=lambda weights: weights):
@@ -51,7 +54,9 @@ def test_exactly_the_population_plays_even_when_all_stagnate(population, thresho
 
 
 def test_the_papers_settings_reach_the_trials():
-    evolution = hs.Near().search(Setting(TASK, None, 0, None, False), Start("scratch", Network.blank(3, SCALER)))
+    evolution = hs.Near().search(
+        Setting(TASK, UNIT_REWARDS, 0, None, False), Start("scratch", Network.blank(3, SCALER))
+    )
     generation, test = answer(evolution, 0), answer(evolution, 0)
     assert (generation.keys.shape, generation.sarsa) == ((100, 100), (1e-5, 1, 0.01, 0))
     assert (generation.units == 1).all() and evolution.finished == 1 / 50
@@ -154,3 +159,8 @@ def test_near_takes_continuous_actions():
 def test_a_bad_setting_is_refused_by_name(setting):
     with pytest.raises(hs.HeadstartError, match=next(iter(setting))):
         hs.Near(**setting)
+
+
+def test_large_rewards_do_not_let_sarsa_overwrite_the_evolved_readouts():
+    near = hs.Near(population=48, generations=8, episodes=20, champion_episodes=100, power=0.25)
+    assert hs.train("JobScheduling4", learner=near).score > -7000  # a random scheduler scores -11,140

@@ -29,7 +29,7 @@ class Near:
     threshold: float = 1.0  # the distance within which a genome joins a species
     patience: int = 15  # generations that a species may stagnate
     lamarckian: bool = True  # do children inherit the readout that their parents learned?
-    rate: float = 1e-5  # SARSA's
+    rate: float = 1e-5  # SARSA's; it is divided by the survey's mean squared reward, where that is above 1
     discount: float = 1.0
     epsilon: float = 0.01
     noise: float = 0.0  # the width of the uniform noise inside each unit, while learning

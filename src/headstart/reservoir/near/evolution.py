@@ -26,6 +26,9 @@ class Evolution:
     def __init__(self, near: "Near", setting: Setting, start: Start) -> None:
         self._near, self._setting, self._scaler = near, setting, start.network.scaler
         self._generations = near.generations or (math.inf if setting.budgeted else near.PAPER_GENERATIONS)
+        # With large rewards, the same rate would let SARSA overwrite every evolved readout within one generation.
+        self._rate = near.rate / max(float(np.mean(np.square(setting.experience.rewards, dtype=float))), 1)
+        self._rate *= bool(setting.task.interface.groups)  # SARSA needs a choice of actions
         self._random = stream(setting.seed, "near")
         self._genomes = [self._founder(start) for _ in range(near.population)]
         self._species: list[Species] = []
@@ -57,8 +60,7 @@ class Evolution:
             return None
         if self._species:
             self._genomes = self._breed()
-        rate = near.rate if self._setting.task.interface.groups else 0  # SARSA needs a choice of actions
-        sarsa = Sarsa(rate, near.discount, near.epsilon, near.noise)
+        sarsa = Sarsa(self._rate, near.discount, near.epsilon, near.noise)
         networks = [genome.network(self._scaler) for genome in self._genomes]
         return Trial.of(networks, episode_keys(self._random, len(networks), near.episodes), sarsa=sarsa)
 

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,10 +15,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def commands(block):
-    """Its headstart commands. The others, such as `make` and `pip`, set the project up."""
-    lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
-    return [words for words in lines if words[:1] == ["headstart"]]
+def run(block):
+    """`make` and `pip` set the project up, and are left out."""
+    for line in block.replace("\\\n", " ").splitlines():
+        command, *arguments = shlex.split(line, comments=True)
+        if command == "headstart":
+            assert main(arguments) == 0, line
+        elif command not in ("make", "pip"):
+            subprocess.run(line, shell=True, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,8 +34,8 @@ def test_the_blocks_run(page, tmp_path, monkeypatch):
         if language == "python":
             (script := tmp_path / f"block{len(names)}.py").write_text(block)
             names = runpy.run_path(str(script), names)
-        for words in commands(block) if language == "sh" else []:
-            assert main(words[1:]) == 0, words
+        else:
+            run(block)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""Transfer between maps: every figure of docs/maps.md but the solver's.
+"""Transfer between maps: the figures of docs/maps.md.
 
     python benchmarks/maps.py [FOLDER] [--only PART ...]
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from measure import HEADING
 
+from headstart.problem import ONE_THREAD
+
 PARTS = "near", "car_jax", "car_gymnasium", "sparse", "cores", "stepping", "startup"
-THREADS = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
 print(HEADING, flush=True)
+variables = os.environ | ONE_THREAD
 scripts = (Path(__file__).with_name(f"{part}.py") for part in sys.argv[1:] or PARTS)
-sys.exit(max(abs(subprocess.run([sys.executable, script], env=os.environ | THREADS).returncode) for script in scripts))
+sys.exit(max(abs(subprocess.run([sys.executable, script], env=variables).returncode) for script in scripts))

@@ -9,6 +9,9 @@ import numpy as np
 
 from headstart.run import Policy, Run, Savable
 
+# The environment variables of a worker process, which has one core.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
 
 def _ignore(done: float, total: float) -> None:
     pass

@@ -1,4 +1,4 @@
-"""Reading and writing the text that people type."""
+"""Numbers as people read them."""
 
 
 def short(count: float) -> str:

@@ -12,6 +12,8 @@ from headstart.grid.maze import MAX_COST, MAX_SIDE, SIGHT
 from headstart.run import Savable
 from headstart.storage import Stored
 
+KIND = "patch-dictionary"
+
 
 @dataclass(frozen=True, order=True)
 class Source:
@@ -91,7 +93,7 @@ class Dictionary(Savable):
 
     def stored(self) -> Stored:
         header = {"sources": [asdict(source) for source in self.sources], "lineage": [{"steps": self.steps}]}
-        return Stored("patch-dictionary", header, {name: getattr(self, name) for name in _SHAPES})
+        return Stored(KIND, header, {name: getattr(self, name) for name in _SHAPES})
 
     @classmethod
     def from_stored(cls, stored: Stored) -> "Dictionary":
@@ -128,7 +130,7 @@ class Dictionary(Savable):
             {"name": source.name, "height": source.height, "width": source.width, "slope": round(source.slope, 3)}
             for source in sorted(self.sources, key=lambda source: source.name)
         ]
-        return {"kind": "patch-dictionary", "atoms": len(self), "inner_atoms": int(self.inner.sum()), "sources": maps}
+        return {"kind": KIND, "atoms": len(self), "inner_atoms": int(self.inner.sum()), "sources": maps}
 
 
 _SHAPES: dict[str, tuple[tuple[int, ...], type]] = {

@@ -7,6 +7,7 @@ import numpy as np
 
 from headstart.errors import HeadstartError
 from headstart.grid import paths
+from headstart.grid.dictionary import KIND as DICTIONARY_KIND
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import MOVES, CellLike, Maze
 from headstart.grid.methods import Mix, advise
@@ -14,6 +15,7 @@ from headstart.grid.walk import Walk
 from headstart.run import Savable
 from headstart.storage import Stored
 
+KIND = "grid-policy"
 _PREFIX = "dictionary_"
 
 
@@ -56,9 +58,9 @@ class GridPolicy(Savable):
                 f"this policy is for a map of {self.maze.shape[0]} x {self.maze.shape[1]}, and {maze.name} is "
                 f"{maze.shape[0]} x {maze.shape[1]}; transfer it instead"
             )
-        (cell, goal), passed = maze.ends, dict[tuple[int, int], int]()
+        (cell, goal), passed = maze.ends, dict[tuple[int, int], None]()  # a set that keeps its order
         while cell != goal and cell not in passed:
-            passed[cell] = len(passed)
+            passed[cell] = None
             down, right = MOVES[self.actions[cell]]
             row, column = cell[0] + down, cell[1] + right
             if 0 <= row < maze.shape[0] and 0 <= column < maze.shape[1] and maze.costs[row, column] < np.inf:
@@ -89,7 +91,7 @@ class GridPolicy(Savable):
             inner = self.dictionary.stored()
             header["dictionary"] = inner.header
             arrays |= {_PREFIX + name: array for name, array in inner.arrays.items()}
-        return Stored("grid-policy", header, arrays)
+        return Stored(KIND, header, arrays)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> "GridPolicy":
@@ -108,11 +110,11 @@ class GridPolicy(Savable):
             raise ValueError("its actions or visits are out of range")
         if "dictionary" in header:
             inner = {name.removeprefix(_PREFIX): array for name, array in arrays.items()}
-            dictionary = Dictionary.from_stored(Stored("patch-dictionary", header["dictionary"], inner))
+            dictionary = Dictionary.from_stored(Stored(DICTIONARY_KIND, header["dictionary"], inner))
         return cls(maze, actions, visits, str(header["method"]), str(header["learner"]), dictionary)
 
     def describe(self) -> dict[str, Any]:
         route = self.route()
         learned = {"method": self.method, "learner": self.learner, "visited": int(np.count_nonzero(self.visits))}
         learned |= {"arrives": tuple(route[-1]) == self.maze.goal, "route_cost": self.cost()}
-        return {"kind": "grid-policy"} | self.maze.describe() | learned
+        return {"kind": KIND} | self.maze.describe() | learned

@@ -11,9 +11,11 @@ from headstart import storage, streams
 from headstart.errors import HeadstartError, between, one_of, whole
 from headstart.grid import agent, sources
 from headstart.grid.bounding import MAX_ATOMS, bounded
+from headstart.grid.dictionary import KIND as DICTIONARY_KIND
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import Maze
 from headstart.grid.methods import METHODS, SOURCED, Scratch
+from headstart.grid.policy import KIND as POLICY_KIND
 from headstart.grid.policy import GridPolicy
 from headstart.grid.walk import Walk
 from headstart.problem import Problem, Resources
@@ -170,7 +172,7 @@ def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:
         source = source.knowledge
     if isinstance(source, str | os.PathLike):
         stored = storage.load(source)
-        if kind := {"patch-dictionary": Dictionary, "grid-policy": GridPolicy}.get(stored.kind):
+        if kind := {DICTIONARY_KIND: Dictionary, POLICY_KIND: GridPolicy}.get(stored.kind):
             with storage.reading(source):
                 source = kind.from_stored(stored)  # type: ignore[attr-defined]
     if isinstance(source, Dictionary):

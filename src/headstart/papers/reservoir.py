@@ -45,8 +45,8 @@ def reproduce(
         "population": protocol.population,
         "generations": protocol.generations,
         "episodes": protocol.episodes,
+        "champion_episodes": protocol.test_episodes,
     }
-    size["champion_episodes"] = protocol.test_episodes
     studies: dict[str, Study] = {}
 
     def advance(done: float, total: float) -> None:

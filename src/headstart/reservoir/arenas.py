@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor, Future
 from dataclasses import replace
 
 from headstart.errors import HeadstartError
+from headstart.problem import ONE_THREAD
 from headstart.reservoir.compiled_arena import CompiledArena
 from headstart.reservoir.python_arena import Job, PythonArena, jobs_of
 from headstart.reservoir.trial import UNLIMITED, Arena, Outcome, Trial
@@ -70,8 +71,7 @@ class _SpreadArena:
         """An environment that cannot be sent to a worker stays here."""
         import loky
 
-        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-        self._pool = loky.ProcessPoolExecutor(self._helpers, initializer=_open, initargs=(self._task,), env=threads)
+        self._pool = loky.ProcessPoolExecutor(self._helpers, initializer=_open, initargs=(self._task,), env=ONE_THREAD)
         try:
             self._ready = self._pool.submit(int)
         except HeadstartError:

@@ -11,9 +11,9 @@ from headstart.reservoir.trial import Sarsa, Trial, episode_keys
 from headstart.streams import stream
 from headstart.tasks.task import Task
 
-STEPS, EPISODES, HORIZON = 1000, 30, 200  # a survey ends at whichever of the first two comes first
+STEPS, EPISODES, HORIZON = 1000, 30, 200  # a survey ends at so many steps or episodes, whichever comes first
 LEAST_SPREAD = 0.07  # of an input, as a share of half its declared range
-STORED_NUMBERS = 250_000
+STORED_NUMBERS = 250_000  # the most that a policy's file keeps of its survey
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from headstart.tasks.task import Task
 
 MAX_UNITS = 1000
 UNBOUNDED = 1e6  # environments declare such bounds when they mean none
+LOOPED = 0.001  # the least spectral radius that shows a loop among the units
 
 # A unit's role. Learners shape the free ones. The others are fixed: see `Network.with_change` and `with_delay`.
 ROLES = FREE, HOLD, CHANGE, DELAY = range(4)
@@ -145,4 +146,4 @@ def spectral_radius(w: np.ndarray) -> float:
 def at_radius(w: np.ndarray, radius: float) -> np.ndarray:
     """`w` scaled to that spectral radius. A matrix without loops has radius 0, and is treated as having 1."""
     own = spectral_radius(w)
-    return w * (radius / (own if own >= 0.001 else 1))
+    return w * (radius / (own if own >= LOOPED else 1))

@@ -15,13 +15,12 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from headstart.errors import HeadstartError
-from headstart.problem import Resources
+from headstart.problem import ONE_THREAD, Resources
 from headstart.study.jobs import Job, Outcome, Parcel, carry_out
 
 PATIENCE = 0.3  # seconds: a study that ends sooner starts no process
 ATTEMPTS = 3  # at a job whose worker dies
 SWITCH_INTERVAL = 2e-4  # seconds; at Python's 5 ms, workers wait on a thread that this process's own run holds up
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ FEW_INPUTS = 3  # a linear policy of so few is seldom enough, and units cost the
 FIRST_UNITS = 5  # the first growth adds these; later ones double the free units
 MOST_CROWDING = 8  # each restart doubles the population, up to this factor
 LINGER = 0.5  # a stage that refines the policy lasts at least this share of all the steps before it
-LEAST_SHARE, LEAST_STEPS = 0.007, 60_000  # a generation plays this share of its line's steps so far, or these steps
+LEAST_SHARE, LEAST_STEPS = 0.007, 60_000  # a noisy generation plays this share of its line's steps, or these if fewer
 
 
 class Growth:

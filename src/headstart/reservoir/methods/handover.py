@@ -14,7 +14,7 @@ from headstart.tasks.task import Task
 
 @dataclass(frozen=True, eq=False)
 class Handover:
-    """A method is called twice: without experience, to check it and for the policy at step 0, and after the survey."""
+    """A method is called without `experience` as a check and for the policy at step 0, then with the survey's."""
 
     source: ReservoirPolicy
     task: Task

@@ -8,7 +8,7 @@ import numpy as np
 from headstart.reservoir.mapping import Mapping
 from headstart.reservoir.methods.handover import Handover
 from headstart.reservoir.methods.names import required
-from headstart.reservoir.network import FREE, Network, spectral_radius
+from headstart.reservoir.network import FREE, LOOPED, spectral_radius
 from headstart.reservoir.start import Start
 from headstart.streams import stream
 
@@ -24,15 +24,15 @@ def reservoir(handover: Handover) -> list[Start]:
 
 def random_reservoir(handover: Handover) -> list[Start]:
     """A reservoir with the source's size, number of links and radius, and nothing else of it."""
-    network: Network = reservoir(handover)[0].network
+    network = reservoir(handover)[0].network
     random, radius = stream(handover.seed, "random-reservoir"), spectral_radius(network.w)
     while True:  # until it has a loop if the source has one, and none otherwise
         order = random.permutation(network.units)
-        links = random.permutation(network.w.ravel()).reshape(network.w.shape) if radius >= 0.001 else network.w
+        links = random.permutation(network.w.ravel()).reshape(network.w.shape) if radius >= LOOPED else network.w
         w = (links[np.ix_(order, order)] != 0) * random.uniform(-1, 1, links.shape)
-        if radius < 0.001 or (own := spectral_radius(w)) >= 0.001:
+        if radius < LOOPED or (own := spectral_radius(w)) >= LOOPED:
             break
-    stretch = own / radius if radius >= 0.001 else network.genes.stretch if network.genes else 1
+    stretch = own / radius if radius >= LOOPED else network.genes.stretch if network.genes else 1
     network.w[:] = w / stretch
     return [
         Start("random-reservoir", replace(network, genes=network.genes and network.genes._replace(stretch=stretch)))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from headstart.jit import compiled
-from headstart.reservoir.network import Genes, Network, Scaler, at_radius, spectral_radius
+from headstart.reservoir.network import LOOPED, Genes, Network, Scaler, at_radius, spectral_radius
 
 RADII, DENSITIES = (0.55, 0.99), (0.05, 1.0)
 PERTURB, REPLACE = 0.8, 0.5  # each weight's chances in a mutation
@@ -40,7 +40,7 @@ class Genome:
     def of(cls, network: Network) -> "Genome":
         """The genome that behaves as `network` does."""
         w, radius = network.w.astype(float), spectral_radius(network.w)
-        genes = network.genes or Genes(np.count_nonzero(w) / max(w.size, 1), radius if radius >= 0.001 else 1, 1)
+        genes = network.genes or Genes(np.count_nonzero(w) / max(w.size, 1), radius if radius >= LOOPED else 1, 1)
         return cls(
             network.w_in.astype(float), w * genes.stretch, network.w_out.astype(float), genes.radius, genes.density
         )

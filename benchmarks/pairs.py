@@ -38,17 +38,16 @@ def renamed(task: CompiledTask) -> CompiledTask:
     return replace(task, inputs=inputs, actions=actions)
 
 
-def shuffled(task: CompiledTask, seed: int, extra: int = 3, bounded: bool = True) -> CompiledTask:
+def shuffled(task: CompiledTask, seed: int, extra: int = 3) -> CompiledTask:
     """With `extra` sensors of pure noise, and the sensors and discrete actions in another order.
 
-    Each sensor is multiplied by 0.1 to 10, of either sign, and shifted by about its spread. Its range changes with it,
-    or is withheld if not `bounded`.
+    Each sensor is multiplied by 0.1 to 10, of either sign, and shifted by about its spread. Its range changes with it.
     """
     random, own, sense = np.random.default_rng(seed), len(task.inputs), _observer(task)
     count = own + extra
     scales = random.choice([-1, 1], count) * 10 ** random.uniform(-1, 1, count)
     offsets = scales * np.append(spreads(task), np.ones(extra)) * random.normal(size=count)
-    ranges = [*task.inputs.values(), *[UNBOUNDED] * extra] if bounded else [UNBOUNDED] * count
+    ranges = [*task.inputs.values(), *[UNBOUNDED] * extra]
     bounds = [tuple(sorted(s * np.array(r) + o)) for s, r, o in zip(scales, ranges, offsets, strict=True)]
     swaps = tuple(int(random.integers(i, count)) for i in range(count))
     for i, j in enumerate(swaps):

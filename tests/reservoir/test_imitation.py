@@ -140,7 +140,7 @@ def test_without_bounds_the_fit_is_plain_ridge_regression(monkeypatch, whitened)
 
 def test_features_restart_with_each_episode():
     network, inputs = random_network(interface_of(PLANE, PLANE), 4), np.random.default_rng(0).normal(size=(9, 2))
-    features = readout.features_of(network, lessons_of(inputs, inputs, [0, 1, 2, 0, 0, 1, 2, 3, 4]))
+    features = network.features(inputs, np.array([0, 1, 2, 0, 0, 1, 2, 3, 4]))
     expected = np.vstack([values_of(network, episode) for episode in np.split(inputs, [3, 4])])
     np.testing.assert_allclose(features @ network.w_out.T, expected, atol=1e-6)
 

@@ -148,9 +148,7 @@ class GridProblem:
 
     def _check_sources(self) -> None:
         for maze in self.mazes:
-            regions = maze.regions()
-            own = maze.start or maze.goal
-            if (regions == regions[own] if own else sources.largest_region(maze)).sum() < 2:
+            if sources.reachable(maze).sum() < 2:
                 raise HeadstartError(f"{maze.name} has no two free cells side by side to walk between")
 
 

@@ -23,16 +23,23 @@ def largest_region(maze: Maze) -> np.ndarray:
     return regions == 1 + np.bincount(regions.ravel())[1:].argmax()
 
 
+def reachable(maze: Maze) -> np.ndarray:
+    """Which cells can reach the maze's start, or else its goal. Without either, the largest region."""
+    own = maze.start or maze.goal
+    if not own:
+        return largest_region(maze)
+    regions = maze.regions()
+    return regions == regions[own]
+
+
 def with_ends(maze: Maze, seed: int) -> Maze:
     """The maze with its own start and goal, and with sampled ones for those that it lacks."""
     if maze.start and maze.goal:
         return maze
-    own = maze.start or maze.goal
-    regions = maze.regions()
-    reachable = regions == regions[own] if own else largest_region(maze)
-    if own:
-        reachable[own] = False
-    start, goal = _sample(reachable, 2, streams.stream(seed, "ends", maze.digest()))[[0, -1]]
+    others = reachable(maze)
+    if own := maze.start or maze.goal:
+        others[own] = False
+    start, goal = _sample(others, 2, streams.stream(seed, "ends", maze.digest()))[[0, -1]]
     return maze.between(maze.start or start, maze.goal or goal)
 
 

@@ -1,15 +1,15 @@
 """The reservoir paper's Table 1, t-tests and Figs. 4 to 6, run again."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import stats
 
 from headstart import families, storage
+from headstart.papers.findings import Findings
 from headstart.papers.reservoir_protocol import (
     CONTROL,
     FULL,
@@ -22,11 +22,12 @@ from headstart.papers.reservoir_protocol import (
     Protocol,
 )
 from headstart.report import Report
-from headstart.report.page import render
 from headstart.reservoir.near import Near
 from headstart.study import Study, compare
 from headstart.study.trial import SCRATCH
-from headstart.study.wording import aligned
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TESTS = (*((method, SCRATCH) for method in TRANSFERS), ("mapping", "reservoir"), ("reservoir", CONTROL))
 
@@ -96,29 +97,27 @@ class Reproduction:
 
     def text(self) -> str:
         """The paper's figures beside ours, for a terminal."""
-        tables = (f"{heading}\n{aligned(rows)}" for heading, rows in _tables(self.summary()).items())
-        return "\n\n".join([f"{TITLE}\n{self._design()}", *tables])
+        return self._findings().text()
 
     def save(self, folder: storage.PathLike) -> None:
         """Write the summary, Figs. 4 to 6, a page with all of it, and each study's own page."""
-        from headstart.report import pictures, plots
-
-        storage.write(Path(folder, "summary.json"), json.dumps(self.summary(), indent=2).encode())
-        figures = []
+        self._findings().save(folder, map(self._figure, self.studies))
         for name, study in self.studies.items():
-            testbed = TESTBEDS[name]
-            figure = plots.races(
-                np.array(testbed.thresholds), self._generations(name), self.protocol.generations, "generations"
-            )
-            pictures.draw(figure, Path(folder, f"figure-{testbed.figure}.png"))
-            caption = f"Fig. {testbed.figure}: {testbed.target[0]}. A hollow mark means that some runs never got there."
-            figures.append((caption, pictures.address(figure)))
             Report(study).save(Path(folder, name, "report.html"))
-        page = render("paper.html", title=TITLE, design=self._design(), tables=_tables(self.summary()), figures=figures)
-        storage.write(Path(folder, "report.html"), page.encode())
 
     def __repr__(self) -> str:
         return self.text()
+
+    def _findings(self) -> Findings:
+        summary = self.summary()
+        return Findings(TITLE, summary, self._design(), _tables(summary))
+
+    def _figure(self, name: str) -> tuple[int, str, "Figure"]:
+        from headstart.report import plots
+
+        testbed, generations = TESTBEDS[name], self._generations(name)
+        figure = plots.races(np.array(testbed.thresholds), generations, self.protocol.generations, "generations")
+        return testbed.figure, f"{testbed.target[0]}. A hollow mark means that some runs never got there.", figure
 
     def _design(self) -> str:
         design = (

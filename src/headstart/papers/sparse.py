@@ -1,6 +1,5 @@
 """The maze paper's Table I and Figs. 5 to 15, run again under its own rewards and settings."""
 
-import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import Maze
 from headstart.grid.methods import Sparse
 from headstart.grid.walk import Walk
-from headstart.study.wording import aligned
+from headstart.papers.findings import Findings
 
 TITLE = "Saito and Kobayashi, A Study on Efficient Transfer Learning for Reinforcement Learning Using Sparse Coding"
 SIDE, SOURCES, TARGETS, EPSILON = 30, 4, 5, 0.2
@@ -148,26 +147,21 @@ class Reproduction:
 
     def text(self) -> str:
         """The paper's figures beside ours, for a terminal."""
-        summary = self.summary()
-        tables = (f"{heading}\n{aligned(rows)}" for heading, rows in _tables(summary).items())
-        return "\n\n".join([f"{TITLE}\n{_design(summary)}", *tables])
+        return self._findings().text()
 
     def save(self, folder: storage.PathLike) -> None:
         """Write the summary, each figure, and a page with all of it."""
         from headstart.papers import sparse_figures
-        from headstart.report import pictures
-        from headstart.report.page import render
 
-        summary, shown = self.summary(), []
-        storage.write(Path(folder, "summary.json"), json.dumps(summary, indent=2).encode())
-        for number, (caption, figure) in enumerate(sparse_figures.figures(self.dictionary, self.targets), 5):
-            pictures.draw(figure, Path(folder, f"figure-{number}.png"))
-            shown.append((f"Fig. {number}: {caption}", pictures.address(figure)))
-        page = render("paper.html", title=TITLE, design=_design(summary), tables=_tables(summary), figures=shown)
-        storage.write(Path(folder, "report.html"), page.encode())
+        figures = enumerate(sparse_figures.figures(self.dictionary, self.targets), 5)
+        self._findings().save(folder, ((number, caption, figure) for number, (caption, figure) in figures))
 
     def __repr__(self) -> str:
         return self.text()
+
+    def _findings(self) -> Findings:
+        summary = self.summary()
+        return Findings(TITLE, summary, _design(summary), _tables(summary))
 
     def _medians(self, of_run: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
         found: dict[str, Any] = {"steps": {}, "costs": {}}

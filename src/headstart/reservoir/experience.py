@@ -48,7 +48,7 @@ class Experience:
         return float(self.rewards[: starts[-1]].sum(dtype=float)) / (len(starts) - 1)
 
     def scaled(self, scaler: Scaler) -> np.ndarray:
-        return (self.inputs.astype(float) - scaler.centre) * scaler.gain
+        return scaler.scaled(self.inputs)
 
     def contrasts(self, groups: tuple[int, ...]) -> np.ndarray:
         """The actions as columns of mean 0: the continuous values with spread 1, or each choice's contrasts."""
@@ -60,12 +60,7 @@ class Experience:
 
     def features(self, network: Network) -> np.ndarray:
         """(T, 1 + K + N): what the network's readout would have seen."""
-        features = np.column_stack([np.ones(len(self.clock)), self.scaled(network.scaler)])
-        units, w = features @ network.w_in.T, network.w.T
-        for step in range(int(self.clock.max()) + 1):
-            t = np.flatnonzero(self.clock == step)
-            units[t] = np.tanh(units[t] + units[t - 1] @ w if step else units[t])
-        return np.column_stack([features, units])
+        return network.features(self.inputs, self.clock)
 
 
 def contrasts(groups: tuple[int, ...]) -> np.ndarray:

@@ -40,6 +40,9 @@ class Scaler:
             return cls(centre, gain)
         return cls(np.where(known, centre, otherwise.centre), np.where(known, gain, otherwise.gain))
 
+    def scaled(self, inputs: np.ndarray) -> np.ndarray:
+        return (inputs.astype(float) - self.centre) * self.gain
+
 
 def has_range(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Which bounds describe a usable range."""
@@ -107,6 +110,22 @@ class Network:
     def w_out(self) -> np.ndarray:
         """(L, 1 + K + N)."""
         return self.weights[: self.outputs]
+
+    @property
+    def sensing(self) -> np.ndarray:
+        """(N,): which units give an input's change or its earlier value, and so serve as further inputs."""
+        return np.isin(self.roles, (CHANGE, DELAY))
+
+    def features(self, inputs: np.ndarray, clock: np.ndarray) -> np.ndarray:
+        """(T, 1 + K + N): what the readout sees at each step, where `clock` counts each episode's steps from 0."""
+        seen = np.column_stack([np.ones(len(clock)), self.scaler.scaled(inputs)])
+        drive = seen @ self.w_in.T
+        units = np.tanh(drive)
+        if self.w.any():
+            order = np.argsort(clock, kind="stable")  # the episodes advance side by side
+            for now in np.split(order, np.cumsum(np.bincount(clock.astype(int))))[1:-1]:
+                units[now] = np.tanh(drive[now] + units[now - 1] @ self.w.T)
+        return np.hstack([seen, units])
 
     def padded(self, units: int) -> "Network":
         """The same behaviour with that many units: the new ones are not connected."""

@@ -31,7 +31,7 @@ def fit(lessons: Lessons, interface: Interface, network: Network) -> tuple[Netwo
     The loss is ridge regression's, but an error that cannot change the action counts as none: see `_Errors`.
     It is minimised in coordinates that whiten the features, where plain ridge regression would take one step.
     """
-    features, errors = features_of(network, lessons), _Errors(lessons, interface)
+    features, errors = network.features(lessons.inputs, lessons.clock), _Errors(lessons, interface)
     count, size = features.shape
     if size <= WHITENED:
         whiten = linalg.inv(linalg.cholesky(features.T @ features / count + RIDGE * np.eye(size)))
@@ -62,18 +62,6 @@ def reservoirs(outputs: int, scaler: Scaler, units: int, random: np.random.Gener
         w_in[:, 0] = random.normal(0, strength / 2, units)
         networks.append(Network.of(w_in, at_radius(random.normal(size=blank.w.shape), radius), blank.w_out, scaler))
     return networks
-
-
-def features_of(network: Network, lessons: Lessons) -> np.ndarray:
-    """(T, 1 + K + N): what the readout sees at each step. The episodes advance side by side."""
-    seen = np.insert((lessons.inputs.astype(float) - network.scaler.centre) * network.scaler.gain, 0, 1, axis=1)
-    drive = seen @ network.w_in.T
-    units = np.tanh(drive)
-    if network.w.any():
-        order = np.argsort(lessons.clock, kind="stable")
-        for now in np.split(order, np.cumsum(np.bincount(lessons.clock)))[1:-1]:
-            units[now] = np.tanh(drive[now] + units[now - 1] @ network.w.T)
-    return np.hstack([seen, units])
 
 
 class _Errors:

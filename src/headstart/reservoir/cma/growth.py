@@ -13,7 +13,7 @@ from headstart.reservoir.cma.senses import with_senses
 from headstart.reservoir.cma.space import NARROW, WIDE, Reach, Space, grown
 from headstart.reservoir.cma.stage import Stage
 from headstart.reservoir.experience import observed_scaler
-from headstart.reservoir.network import CHANGE, DELAY, FREE, Network
+from headstart.reservoir.network import FREE, Network
 from headstart.reservoir.start import Setting, Start
 from headstart.reservoir.trial import Outcome, Trial
 from headstart.streams import stream
@@ -97,7 +97,7 @@ class Growth:
         origin = with_guess(origin, self._setting.experience, self._setting.task.interface.groups)
         while True:
             self._born = self._spent
-            if origin.inputs + np.isin(origin.roles, (CHANGE, DELAY)).sum() > FEW_INPUTS:
+            if origin.inputs + origin.sensing.sum() > FEW_INPUTS:
                 yield self._stage_from(origin, WIDE)
                 origin = self._stage.proposals()[1]
             yield self._stage_from(self._larger(origin), WIDE)

@@ -11,7 +11,7 @@ import numpy as np
 
 from headstart.reservoir.cma.senses import STEPS_A_WEIGHT, products
 from headstart.reservoir.experience import Experience, contrasts
-from headstart.reservoir.network import CHANGE, DELAY, Network
+from headstart.reservoir.network import Network
 
 DISCOUNT, HORIZON = 0.9, 30
 RIDGE = 1e-4
@@ -19,7 +19,7 @@ RIDGE = 1e-4
 
 def with_guess(network: Network, experience: Experience, groups: tuple[int, ...]) -> Network:
     """The network with that readout, or as it was if the survey is too short or its rewards never vary."""
-    columns = np.flatnonzero(np.append(np.ones(1 + network.inputs), np.isin(network.roles, (CHANGE, DELAY))))
+    columns = np.flatnonzero(np.append(np.ones(1 + network.inputs), network.sensing))
     t, size = experience.after(1) - 1, len(columns)
     if len(t) < STEPS_A_WEIGHT * (size / 2 + network.outputs - len(groups)) * size or not np.ptp(experience.rewards[t]):
         return network

@@ -7,7 +7,7 @@ import numpy as np
 
 from headstart.reservoir.cma.senses import SPREAD
 from headstart.reservoir.experience import Experience, contrasts
-from headstart.reservoir.network import CHANGE, DELAY, FREE, Network
+from headstart.reservoir.network import FREE, Network
 from headstart.reservoir.start import Setting
 
 # The size of a step, as the spread that it adds to a sum. That of the readout's weights from the inputs is 1.
@@ -81,7 +81,7 @@ def grown(network: Network, units: int, experience: Experience, random: np.rando
 
 def _feature_scales(network: Network, experience: Experience) -> tuple[np.ndarray, np.ndarray]:
     """Weights of these sizes give a sum a spread of about 1: from the inputs and fixed units, and from free units."""
-    fixed, free = np.isin(network.roles, (CHANGE, DELAY)), network.roles == FREE
+    fixed, free = network.sensing, network.roles == FREE
     senses = np.concatenate([np.ones(1 + network.inputs), fixed], dtype=float)
     if fixed.any():
         spreads = experience.features(network)[:, 1 + network.inputs :].std(axis=0)

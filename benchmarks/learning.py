@@ -9,8 +9,8 @@ import pairs
 from reach import arguments, held_out, median, reach
 
 import headstart as hs
-from headstart.reservoir.opening import Opening
-from headstart.text import short
+from headstart.core.text import short
+from headstart.training.opening import Opening
 
 
 class Goal(NamedTuple):
@@ -58,7 +58,7 @@ def evaluations_to_balance(seed: int) -> float:
     with mock.patch.object(Opening, "tell", counting):
         policy = hs.train("DoublePoleNoVel", seed=seed, steps=20_000_000, test_episodes=1).policy
     for network, episodes in history.items():
-        earlier = type(policy)(policy.interface, network, policy.experience, policy.lineage)
+        earlier = type(policy)(policy.interface, network, policy.transitions, policy.lineage)
         if hs.evaluate(earlier, "DoublePoleNoVel", episodes=1)[0] == 100_000:
             return episodes
     return math.inf

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.tasks.catalogue import BUILT_IN
+from headstart.tasks.builtin.catalogue import BUILT_IN
+from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.twins import TWINS
 
 TASKS = BUILT_IN | {twin.name: twin for twin in TWINS.values()}
 CART_POLE, ACROBOT, MOUNTAIN_CAR = TASKS["CartPole-v1"], TASKS["Acrobot-v1"], TASKS["MountainCar-v0"]

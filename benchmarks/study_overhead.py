@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Executor, Future
 
 import headstart as hs
-from headstart import families, study
+from headstart import registry, study
 
 
 class Stopwatch(Executor):
@@ -30,7 +30,7 @@ def timed(source, target, **options):
 
 def main():
     source = hs.train("MountainCar2D", steps=200_000).policy
-    short = families.problem("MountainCar3D", steps=50_000, test_episodes=8)
+    short = registry.problem("MountainCar3D", steps=50_000, test_episodes=8)
     timed(source, short, seeds=2, workers=1)  # loads the compiled code
 
     for seeds in (50, 500):
@@ -42,7 +42,7 @@ def main():
             f"{1 - watch.inside / whole:.1%} of the time outside them, peak memory {memory:.0f} MB"
         )
 
-    long = families.problem("MountainCar3D", steps=5_000_000)
+    long = registry.problem("MountainCar3D", steps=5_000_000)
     for name, target, seeds in (("4 short", short, 2), ("1,000 short", short, 500), ("40 long", long, 20)):
         one, two = (timed(source, target, seeds=seeds, workers=workers) for workers in (1, 2))
         print(f"{name} runs: {one:.2f} s on one core, {two:.2f} s on two: {one / two:.2f}x")

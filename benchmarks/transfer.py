@@ -8,7 +8,7 @@ from reach import arguments, held_out, median, random_play, reach
 from scipy import stats
 
 import headstart as hs
-from headstart.text import short
+from headstart.core.text import short
 
 ALLOWANCE = 1000  # steps added to each median, so that a policy that passes at once gives a finite ratio
 

@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 
-from headstart.errors import HeadstartError, between, one_of, whole
-from headstart.run import Curve
-from headstart.streams import key, stream
-from headstart.text import short
+from headstart.core.errors import HeadstartError, between, one_of, whole
+from headstart.core.run import Curve
+from headstart.core.streams import key, stream
+from headstart.core.text import short
 
 
 def test_an_error_is_one_line():
@@ -58,7 +58,7 @@ def test_a_curves_position_follows_its_axis():
 def answer_of(folder, **environment):
     """What a small compiled function gives in a new process, and whether it came from the disk."""
     (folder / "caller.py").write_text(
-        "from headstart.jit import compiled\nfrom callee import number\n"
+        "from headstart.core.jit import compiled\nfrom callee import number\n"
         "answer = compiled(lambda: number())\nprint(answer(), len(answer.stats.cache_hits))\n"
     )
     others = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
@@ -66,7 +66,7 @@ def answer_of(folder, **environment):
 
 
 def write_callee(folder, number):
-    (folder / "callee.py").write_text(f"from headstart.jit import inlined\nnumber = inlined(lambda: {number})\n")
+    (folder / "callee.py").write_text(f"from headstart.core.jit import inlined\nnumber = inlined(lambda: {number})\n")
 
 
 def test_the_cache_notices_a_neighbouring_file_and_survives_damage(tmp_path):

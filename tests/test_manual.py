@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from headstart.cli import main
-from headstart.reservoir.methods import METHODS
+from headstart.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import headstart as hs
-from headstart import storage
-from headstart.storage import Stored
+from headstart.core import storage
+from headstart.core.storage import Stored
 
 SAMPLE = Path(__file__).parent / "formats" / "reservoir-policy.npz"
 

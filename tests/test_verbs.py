@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import headstart as hs
-from headstart import families, storage
+from headstart import registry
+from headstart.core import storage
 
 
 def cart_pole():
@@ -31,8 +32,8 @@ def test_a_source_is_a_run_a_policy_or_a_file(run, tmp_path):
 
 def test_a_maze_is_a_map_and_its_environment_is_not():
     maze = hs.Maze(np.zeros((3, 3)), start=(0, 0), goal=(2, 2))
-    assert type(families.problem(maze)).__name__ == type(families.problem([maze, maze])).__name__ == "GridProblem"
-    assert type(families.problem(maze.env())).__name__ == "ReservoirProblem"
+    assert type(registry.problem(maze)).__name__ == type(registry.problem([maze, maze])).__name__ == "GridProblem"
+    assert type(registry.problem(maze.env())).__name__ == "ReservoirProblem"
 
 
 def test_progress_is_reported():

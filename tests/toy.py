@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart import families, streams
-from headstart.errors import one_of
-from headstart.run import Curve, Run, Savable
-from headstart.storage import Stored
+from headstart import registry
+from headstart.core import streams
+from headstart.core.errors import one_of
+from headstart.core.run import Curve, Run, Savable
+from headstart.core.storage import Stored
 
 STARTS = {"scratch": -100, "auto": -30, "harmful": -300, "placebo": -100}
 
@@ -30,7 +31,7 @@ def from_stored(stored):
 
 def install(patch=setattr):
     """Make the toy a family whose files can be read."""
-    patch(families, "from_stored", from_stored)
+    patch(registry, "from_stored", from_stored)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from level import NAME, passes
 from measure import ratio_row, timed
 
 import headstart as hs
-from headstart.reservoir.training import grid
+from headstart.training.testing import grid
 
 LEAST_STEPS, MOST_STEPS = 10_000, 2_000_000
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from measure import timed
 
-from headstart.tasks.scheduling import BAND, BANDS, JOBS, UTILITY
+from headstart.tasks.builtin.scheduling import BAND, BANDS, JOBS, UTILITY
 
 POPULATION, STEPS = 100, 2000
 RATE, DISCOUNT, EPSILON = 1e-5, 1.0, 0.01

@@ -7,18 +7,18 @@ and Matplotlib take seconds to import.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from headstart.errors import HeadstartError
-from headstart.run import Curve, Run
-from headstart.tasks import catalogue as _catalogue
+from headstart.core.errors import HeadstartError
+from headstart.core.run import Curve, Run
+from headstart.tasks.builtin import catalogue as _catalogue
 from headstart.tasks.compiled import CompiledTask
 
 if TYPE_CHECKING:
-    from headstart.families import load
     from headstart.grid.lasso import sparse_code
     from headstart.grid.maze import Maze
-    from headstart.reservoir.cma import Cma
-    from headstart.reservoir.mapping import Mapping
-    from headstart.reservoir.near import Near
+    from headstart.learners.cma import Cma
+    from headstart.learners.near import Near
+    from headstart.mappings.mapping import Mapping
+    from headstart.registry import load
     from headstart.verbs import compare, evaluate, export, imitate, plan, read_study, reproduce, show, train, transfer
 
 __version__ = "0.1.0"
@@ -28,11 +28,11 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {  # the rest are verbs
-    "Cma": "reservoir.cma",
-    "Mapping": "reservoir.mapping",
+    "Cma": "learners.cma",
+    "Mapping": "mappings.mapping",
     "Maze": "grid.maze",
-    "Near": "reservoir.near",
-    "load": "families",
+    "Near": "learners.near",
+    "load": "registry",
     "sparse_code": "grid.lasso",
 }
 

@@ -19,12 +19,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headstart import families, storage
-from headstart.errors import HeadstartError, one_of, whole
-from headstart.problem import Resources
-from headstart.run import Run, Savable
-from headstart.storage import PathLike
-from headstart.tasks.survey import survey
+from headstart import registry
+from headstart.core import storage
+from headstart.core.errors import HeadstartError, one_of, whole
+from headstart.core.problem import Resources
+from headstart.core.run import Run, Savable
+from headstart.core.storage import PathLike
+from headstart.tasks.description import survey
 from headstart.tasks.task import Task
 from headstart.tasks.user_code import excusing_drift
 
@@ -52,7 +53,7 @@ def train(
     for name in "mapping", "input", "action":
         if options.get(name) is not None:
             raise HeadstartError(f"the option {name} is for transfer, since train has no source; leave it out")
-    return _kept(families.problem(task, **options).train(seed, resources), output)
+    return _kept(registry.problem(task, **options).train(seed, resources), output)
 
 
 @excusing_drift()
@@ -69,7 +70,7 @@ def transfer(
 ) -> Run:
     """Learn a task with the help of a source: a policy, a dictionary, or its file. `output` is as for `train`."""
     seed, resources = _seed(seed), _resources(workers, progress, output)
-    source, problem = families.saved(source, "source"), families.problem(task, **options)
+    source, problem = registry.saved(source, "source"), registry.problem(task, **options)
     problem.check(source, method)
     return _kept(problem.transfer(source, method, seed, resources), output)
 
@@ -82,7 +83,7 @@ def plan(
     `save_mapping` is a file for the mapping, to edit and pass back as `mapping`.
     """
     _check_output(save_mapping, ".json")
-    source, problem = families.saved(source, "source"), families.problem(task, **options)
+    source, problem = registry.saved(source, "source"), registry.problem(task, **options)
     problem.check(source, method)
     planned = problem.plan(source, method, _seed(seed))
     if save_mapping is not None:
@@ -105,10 +106,10 @@ def evaluate(
 ) -> np.ndarray:
     """The return of each of so many fresh episodes, without learning."""
     episodes, resources = whole("episodes", episodes, most=10**7), _resources(workers, progress)
-    policy = policy.policy if isinstance(policy, Run) else families.saved(policy, "policy")
+    policy = policy.policy if isinstance(policy, Run) else registry.saved(policy, "policy")
     if not hasattr(policy, "act"):
         raise HeadstartError("a dictionary cannot act; transfer it to a map first, and evaluate the result")
-    return families.problem(families.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
+    return registry.problem(registry.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
 
 
 @excusing_drift()
@@ -141,13 +142,13 @@ def compare(
     _check_progress(progress)
     prefixed = [name for name in options if name.startswith("source_")]
     own = {name.removeprefix("source_"): value for name in prefixed if (value := options.pop(name)) is not None}
-    target = families.problem(task, **options)
-    if not families.is_saved(source):
-        source = families.problem(source, **families.source_options(source, options) | own)
+    target = registry.problem(task, **options)
+    if not registry.is_saved(source):
+        source = registry.problem(source, **registry.source_options(source, options) | own)
     elif own:
         raise HeadstartError(f"the source is already learned, so leave out source_{next(iter(own))}")
     else:
-        source = families.saved(source, "source")
+        source = registry.saved(source, "source")
     judging: dict[str, Any] = {
         "methods": methods,
         "seeds": seeds,
@@ -185,18 +186,18 @@ def imitate(
 
     The run's policy is a source like any other.
     """
-    from headstart.reservoir import imitation
+    from headstart.learners.imitation import dagger
 
-    found = families.find(task, env=env)
+    found = registry.find(task, env=env)
     if not isinstance(found, Task):
         raise HeadstartError("imitate needs an environment, not a map; give it maze.env()")
     resources = _resources(workers, progress)
-    return imitation.imitate(teacher, found, steps=steps, units=units, seed=_seed(seed), resources=resources)
+    return dagger.imitate(teacher, found, steps=steps, units=units, seed=_seed(seed), resources=resources)
 
 
 def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options: Any) -> dict[str, Any]:
     """Describe a policy, a dictionary, a map or an environment, as JSON values. `output` gets a picture of it."""
-    found = families.saved(thing, "file") if families.is_saved(thing) else families.find(thing, **options)
+    found = registry.saved(thing, "file") if registry.is_saved(thing) else registry.find(thing, **options)
     if isinstance(found, Task):
         if output is not None:
             raise HeadstartError(f"only policies, dictionaries and maps have pictures; show {found.name} without -o")
@@ -219,7 +220,7 @@ def export(policy: Any, output: PathLike) -> None:
     from headstart.reservoir.policy import ReservoirPolicy
 
     _check_output(output, ".onnx")
-    policy = families.saved(policy, "policy")
+    policy = registry.saved(policy, "policy")
     if not isinstance(policy, ReservoirPolicy):
         raise HeadstartError(f"only reservoir policies export to ONNX, and this is a {policy.stored().kind}")
     storage.write(output, to_onnx(policy))

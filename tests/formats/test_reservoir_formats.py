@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import headstart as hs
-from headstart.reservoir.journal import journalled
 from headstart.reservoir.network import Network, Scaler
-from headstart.reservoir.trial import Trial
+from headstart.rollout.batch import RolloutBatch
+from headstart.training.checkpoint import journalled
 
 HERE = Path(__file__).parent
 
@@ -30,10 +30,10 @@ def test_a_mapping():
 
 def test_a_checkpoint(tmp_path):
     path = Path(shutil.copy(HERE / "reservoir.checkpoint", tmp_path))
-    trial = Trial.of(
+    batch = RolloutBatch.of(
         [Network([[0, 0, 0], [0, 0, 0], [0, 0, 1]], Scaler([0, 0], [1, 14]))], np.arange(3, dtype=np.uint32)
     )
     with pytest.raises(hs.HeadstartError, match="another seed"), journalled(None, path, {"seed": 1}):
         pass
-    with journalled(None, path, {"seed": 0}) as arena:  # with no arena behind it, only the file can answer
-        assert arena.play(trial).returns.tolist() == [[-39.0, -60.0, -27.0]]
+    with journalled(None, path, {"seed": 0}) as evaluator:  # with no evaluator behind it, only the file can answer
+        assert evaluator.play(batch).returns.tolist() == [[-39.0, -60.0, -27.0]]

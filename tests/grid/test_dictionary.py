@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import headstart as hs
-from headstart import storage
+from headstart.core import storage
 from headstart.grid import patches
 from headstart.grid.bounding import bounded
 from headstart.grid.methods import Auto, Nearest, Sparse

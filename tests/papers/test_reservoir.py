@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from headstart.core.run import Curve
 from headstart.papers import reservoir
 from headstart.papers.reservoir_protocol import FULL, TESTBEDS, Protocol
-from headstart.run import Curve
 from headstart.study import Study
 from headstart.study.trial import Trial
 

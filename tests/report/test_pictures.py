@@ -1,7 +1,7 @@
 import pytest
 from matplotlib.figure import Figure
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.report import pictures
 
 

@@ -28,20 +28,20 @@ def values_of(network, observations):
     return np.array([agent.values(observation) for observation in observations])
 
 
-def replay(network, groups, sarsa, experience, terminated):
+def replay(network, groups, sarsa, transitions, terminated):
     """Learn by SARSA from recorded steps. Return each step's readout, and the readout's final weights."""
     agent, seen, last = PlainAgent(network), [], None
     firsts = np.cumsum([0, *groups[:-1]])
-    for t, observation in enumerate(experience.inputs):
-        if experience.clock[t] == 0:
+    for t, observation in enumerate(transitions.inputs):
+        if transitions.clock[t] == 0:
             agent.reset()
             last = None
         seen.append(agent.values(observation))
-        rows = firsts + experience.actions[t].astype(int)
+        rows = firsts + transitions.actions[t].astype(int)
         value = seen[-1][rows].sum()
         if last:
-            agent.reinforce(*last, experience.rewards[t - 1] + sarsa.discount * value, sarsa.rate)
+            agent.reinforce(*last, transitions.rewards[t - 1] + sarsa.discount * value, sarsa.rate)
         last = rows, agent.features, value
         if terminated[t]:
-            agent.reinforce(*last, experience.rewards[t], sarsa.rate)
+            agent.reinforce(*last, transitions.rewards[t], sarsa.rate)
     return np.array(seen), agent.w_out

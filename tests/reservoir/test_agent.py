@@ -1,4 +1,4 @@
-"""The kernel's agent against the paper's equations, in both arenas."""
+"""The kernel's agent against the paper's equations, in both evaluators."""
 
 import numba
 import numpy as np
@@ -7,11 +7,11 @@ from gymnasium import spaces
 from reservoir.plain import PlainAgent, replay, values_of
 from reservoir.toys import Drift, Still, keys, play, policy_of, random_network
 
-from headstart.reservoir.experience import Experience
 from headstart.reservoir.kernel import trig
-from headstart.reservoir.kernel.board import TERMINATED
+from headstart.reservoir.kernel.workspace import TERMINATED
 from headstart.reservoir.network import Network, Scaler
-from headstart.reservoir.trial import Sarsa, Trial
+from headstart.rollout.batch import RolloutBatch, Sarsa
+from headstart.rollout.transitions import Transitions
 from headstart.tasks.resolve import resolve
 
 UNSCALED = Scaler([0], [1])
@@ -25,9 +25,9 @@ DISCRETE = {
 
 
 def recorded(task, network, episodes, sarsa, horizon=200):
-    trial = Trial.of([network], keys(episodes), sarsa=sarsa, horizon=horizon, record=episodes * horizon)
-    outcome = play(task, trial)
-    return outcome, Experience.of(outcome.trace, network.inputs)
+    batch = RolloutBatch.of([network], keys(episodes), sarsa=sarsa, horizon=horizon, record=episodes * horizon)
+    outcome = play(task, batch)
+    return outcome, Transitions.of(outcome.trace, network.inputs)
 
 
 @pytest.mark.parametrize("units", [0, 1, 3, 4, 9, 33])
@@ -46,45 +46,45 @@ def test_sarsa(name, units, epsilon):
     task = DISCRETE[name]
     sarsa = Sarsa(1e-4 if task.compiled else 1e-2, 0.9, epsilon)
     network = random_network(task.interface, units, scaler=Scaler.declared(task))
-    outcome, experience = recorded(task, network, 30, sarsa)
+    outcome, transitions = recorded(task, network, 30, sarsa)
     terminated = outcome.trace[:, TERMINATED]
-    values, w_out = replay(network, task.interface.groups, sarsa, experience, terminated)
+    values, w_out = replay(network, task.interface.groups, sarsa, transitions, terminated)
 
     assert terminated.any() or not epsilon or name == "compiled"
     assert np.abs(w_out - network.w_out).max() > 0.05
     np.testing.assert_allclose(outcome.weights[0, : network.outputs], w_out, rtol=1e-3, atol=1e-3)
     np.testing.assert_array_equal(outcome.weights[0, network.outputs :], network.weights[network.outputs :])
-    totals = np.add.reduceat(experience.rewards.astype(float), np.flatnonzero(experience.clock == 0))
+    totals = np.add.reduceat(transitions.rewards.astype(float), np.flatnonzero(transitions.clock == 0))
     np.testing.assert_allclose(outcome.returns[0], totals, rtol=1e-5)
     assert outcome.steps == outcome.lengths.sum() == len(values)
     if name == "compiled and masked":
-        values[experience.inputs == 0] = -np.inf
+        values[transitions.inputs == 0] = -np.inf
     if not epsilon and name != "masked":
         for part, group in enumerate(np.split(values, np.cumsum(task.interface.groups)[:-1], axis=1)):
-            chosen = group[np.arange(len(group)), experience.actions[:, part].astype(int)]
+            chosen = group[np.arange(len(group)), transitions.actions[:, part].astype(int)]
             np.testing.assert_allclose(chosen, group.max(1), rtol=1e-4, atol=1e-3)
 
 
 @pytest.mark.parametrize(("terminal", "length", "value"), [(True, 1, 1), (False, 5, 10)])
 def test_only_termination_stops_bootstrapping(terminal, length, value):
     task = resolve(lambda: Still(length=length, terminal=terminal))
-    outcome = play(task, Trial.of([Network.blank(1, UNSCALED)], keys(200), sarsa=Sarsa(0.2, 0.9)))
+    outcome = play(task, RolloutBatch.of([Network.blank(1, UNSCALED)], keys(200), sarsa=Sarsa(0.2, 0.9)))
     assert outcome.weights[0, 0, 0] == pytest.approx(value, abs=1e-3)
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 1])
 def test_exploration_is_uniform_and_as_frequent_as_epsilon(epsilon):
     network = Network([[0, 0], [0, 0], [1, 0], [0, 0]], UNSCALED)
-    _, experience = recorded(resolve(lambda: Still(4, 200)), network, 100, Sarsa(epsilon=epsilon))
+    _, transitions = recorded(resolve(lambda: Still(4, 200)), network, 100, Sarsa(epsilon=epsilon))
     expected = 20_000 * (epsilon / 4 + (1 - epsilon) * np.eye(4)[2])
-    counts = np.bincount(experience.actions[:, 0].astype(int))
+    counts = np.bincount(transitions.actions[:, 0].astype(int))
     assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
 
 
 def test_the_parts_of_an_action_explore_independently():
     task = DISCRETE["several choices"]
-    _, experience = recorded(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
-    _, counts = np.unique(experience.actions, axis=0, return_counts=True)
+    _, transitions = recorded(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
+    _, counts = np.unique(transitions.actions, axis=0, return_counts=True)
     assert len(counts) == 24 and np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
 
 
@@ -98,8 +98,8 @@ def test_noise_is_uniform_and_inside_the_tanh():
     task = resolve(lambda: Drift(spaces.Box(-1, 1, (2,)), length=100))
     w_out = [[0, 0, 0, 1, 0], [0, 0, 0, 0, 1]]
     network = Network.of(np.array([[1, 0, 0], [0, 0, 0]]), np.zeros((2, 2)), np.array(w_out), Scaler([0, 0], [1, 1]))
-    _, experience = recorded(task, network, 40, Sarsa(noise=0.5))
-    noise = np.arctanh(experience.actions) - [1, 0]
+    _, transitions = recorded(task, network, 40, Sarsa(noise=0.5))
+    noise = np.arctanh(transitions.actions) - [1, 0]
     np.testing.assert_allclose(
         np.quantile(noise, [0, 0.25, 0.5, 1], axis=0).T, [[-0.25, -0.125, 0, 0.25]] * 2, atol=0.02
     )
@@ -113,10 +113,10 @@ def test_noise_is_uniform_and_inside_the_tanh():
 def test_a_continuous_action_is_the_readout_stretched_to_its_range(task, low, high):
     task, low, high = resolve(task), np.array(low), np.array(high)
     network = random_network(task.interface, 4, scaler=Scaler.declared(task))
-    _, experience = recorded(task, network, 1, Sarsa())
-    levels = values_of(network, experience.inputs).clip(-1, 1)
+    _, transitions = recorded(task, network, 1, Sarsa())
+    levels = values_of(network, transitions.inputs).clip(-1, 1)
     assert (np.abs(levels) < 1).any()
-    np.testing.assert_allclose(experience.actions, low + (levels + 1) / 2 * (high - low), atol=1e-4)
+    np.testing.assert_allclose(transitions.actions, low + (levels + 1) / 2 * (high - low), atol=1e-4)
 
 
 def test_tanh_is_within_1e_5():
@@ -139,13 +139,13 @@ def test_the_priority_list_scores_as_in_an_independent_simulation():
     priorities = ["4a", "4b", "3a", "1d", "2c", "1c", "2b", "1b", "2d", "2a", "1a", "3d", "4d", "3b", "3c", "4c"]
     network = Network.blank(16, Scaler.declared(task))
     network.w_out[:, 0] = [-priorities.index(kind + band) for kind in "1234" for band in "abcd"]
-    assert play(task, Trial.of([network], keys(5000))).returns.mean() == pytest.approx(-5184, abs=40)
+    assert play(task, RolloutBatch.of([network], keys(5000))).returns.mean() == pytest.approx(-5184, abs=40)
 
 
 def test_a_random_scheduler_scores_alike_in_the_kernel_and_in_python():
     task = DISCRETE["compiled and masked"]
     network = Network.blank(16, Scaler.declared(task))
-    random_bucket = play(task, Trial.of([network], keys(2000), sarsa=Sarsa(epsilon=1))).returns
+    random_bucket = play(task, RolloutBatch.of([network], keys(2000), sarsa=Sarsa(epsilon=1))).returns
     env, random, returns = task.make(), np.random.default_rng(0), np.zeros(60)
     for episode in range(len(returns)):
         _, info = env.reset(seed=episode)

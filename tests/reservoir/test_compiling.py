@@ -15,10 +15,10 @@ import pytest
 from reservoir.toys import keys, play
 
 import headstart as hs
-from headstart.reservoir.experience import Experience
-from headstart.reservoir.kernel.freeze import Freezer
+from headstart.reservoir.kernel.specialise import Freezer
 from headstart.reservoir.network import Network, Scaler
-from headstart.reservoir.trial import Sarsa, Trial
+from headstart.rollout.batch import RolloutBatch, Sarsa
+from headstart.rollout.transitions import Transitions
 from headstart.tasks.resolve import resolve
 
 
@@ -73,33 +73,33 @@ def compiled_task(step=step_sampler, reset=reset_sampler, size=WORKED + DRAWN):
 
 def played(task, episodes):
     network = Network.blank(3, Scaler.declared(task))
-    outcome = play(task, Trial.of([network], keys(episodes), sarsa=Sarsa(epsilon=1), record=30 * episodes))
-    return Experience.of(outcome.trace, network.inputs)
+    outcome = play(task, RolloutBatch.of([network], keys(episodes), sarsa=Sarsa(epsilon=1), record=30 * episodes))
+    return Transitions.of(outcome.trace, network.inputs)
 
 
 def test_natural_python_agrees_with_its_compiled_form():
     task = compiled_task()
-    experience, env, over = played(task, 20), task.make(), True
-    for t, inputs in enumerate(experience.inputs):
-        assert over == (experience.clock[t] == 0)
+    transitions, env, over = played(task, 20), task.make(), True
+    for t, inputs in enumerate(transitions.inputs):
+        assert over == (transitions.clock[t] == 0)
         if over:
             observation, _ = env.reset()
         np.testing.assert_allclose(inputs[:WORKED], observation[:WORKED], atol=1e-4)
-        observation, reward, terminated, truncated, _ = env.step(experience.actions[t, 0])
-        assert reward == experience.rewards[t]
+        observation, reward, terminated, truncated, _ = env.step(transitions.actions[t, 0])
+        assert reward == transitions.rewards[t]
         over = terminated or truncated
 
 
 def test_random_draws_have_numpys_distributions_and_are_independent():
-    experience = played(compiled_task(), 1000)
-    draws, random = experience.inputs[experience.clock > 0, WORKED:], np.random.default_rng(0)
+    transitions = played(compiled_task(), 1000)
+    draws, random = transitions.inputs[transitions.clock > 0, WORKED:], np.random.default_rng(0)
     makers = [(random.uniform, 0, 1), (random.uniform, -2, 6), (random.integers, 0, 3), (random.integers, -2, 2)]
     levels = [0.02, 0.2, 0.4, 0.6, 0.8, 0.98]
     for column, (make, *arguments) in zip(draws.T, [*makers, (random.normal, 1, 2)], strict=True):
         expected = make(*arguments, 200_000)
         np.testing.assert_allclose(np.quantile(column, levels), np.quantile(expected, levels), atol=expected.std() / 15)
     assert set(draws[:, 2]) == {0, 1, 2} and set(draws[:, 3]) == {-2, -1, 0, 1}
-    together = np.column_stack([draws, np.roll(draws, 1, axis=0), experience.actions[experience.clock > 0]])
+    together = np.column_stack([draws, np.roll(draws, 1, axis=0), transitions.actions[transitions.clock > 0]])
     assert np.abs(np.corrcoef(together.T) - np.eye(11)).max() < 0.04
 
 
@@ -162,7 +162,7 @@ def test_a_fault_while_playing_is_named(action, message):
     network = Network.blank(5, Scaler.declared(task))
     network.w_out[action, 0] = 1
     with pytest.raises(hs.HeadstartError, match=message):
-        play(task, Trial.of([network], keys(3)))
+        play(task, RolloutBatch.of([network], keys(3)))
 
 
 HELPER = """

@@ -11,9 +11,9 @@ from reservoir.plain import values_of
 from reservoir.toys import Drift, policy_of, random_network
 
 import headstart as hs
-from headstart.reservoir.mapping import Copy, Link, Mapping
-from headstart.reservoir.methods import METHODS
-from headstart.reservoir.methods.handover import Handover
+from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.methods import METHODS
+from headstart.methods.context import TransferContext
 from headstart.reservoir.network import Scaler, spectral_radius
 from headstart.reservoir.wiring import wire
 from headstart.tasks.resolve import resolve
@@ -33,8 +33,8 @@ def named(inputs, actions):
 def transferred(method, source, target, units=3, seed=0):
     source, target = resolve(source), resolve(target)
     network = random_network(source.interface, units, scaler=Scaler.declared(source))
-    handover = Handover(policy_of(source.interface, network), target, seed, None, Scaler.declared(target))
-    return network, METHODS[method](handover)[0].network
+    context = TransferContext(policy_of(source.interface, network), target, seed, None, Scaler.declared(target))
+    return network, METHODS[method](context)[0].network
 
 
 def wired(network, source, target, *copies):

@@ -4,11 +4,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from headstart.reservoir.arenas import open_arena
-from headstart.reservoir.experience import Experience
 from headstart.reservoir.network import Network, Scaler, at_radius
 from headstart.reservoir.policy import ReservoirPolicy
-from headstart.reservoir.trial import UNLIMITED
+from headstart.rollout.batch import UNLIMITED
+from headstart.rollout.evaluators import open_evaluator
+from headstart.rollout.transitions import Transitions
 from headstart.tasks.spaces import interface_of
 
 PLANE, THREE = spaces.Box(-1, 1, (2,)), spaces.Discrete(3)
@@ -78,8 +78,8 @@ def random_network(interface, units, seed=0, scaler=None):
 
 def policy_of(interface, network, masked=False):
     parts = len(interface.groups or interface.actions)
-    experience = Experience(np.zeros((1, network.inputs)), np.zeros((1, parts)), np.zeros(1), np.zeros(1))
-    return ReservoirPolicy(interface, network, experience, ({"task": "Toy", "masked": masked},))
+    transitions = Transitions(np.zeros((1, network.inputs)), np.zeros((1, parts)), np.zeros(1), np.zeros(1))
+    return ReservoirPolicy(interface, network, transitions, ({"task": "Toy", "masked": masked},))
 
 
 def random_policy(observations=PLANE, actions=THREE, units=3, masked=False):
@@ -87,9 +87,9 @@ def random_policy(observations=PLANE, actions=THREE, units=3, masked=False):
     return policy_of(interface, random_network(interface, units), masked)
 
 
-def play(task, trial, workers=1, allowance=UNLIMITED):
-    with open_arena(task, workers) as arena:
-        return arena.play(trial, allowance)
+def play(task, batch, workers=1, allowance=UNLIMITED):
+    with open_evaluator(task, workers) as evaluator:
+        return evaluator.play(batch, allowance)
 
 
 def keys(*shape):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from toy import Knowledge, Toy
 
-from headstart import storage
-from headstart.errors import HeadstartError
+from headstart.core import storage
+from headstart.core.errors import HeadstartError
 from headstart.study import compare, read
 from headstart.study.folder import Folder
 

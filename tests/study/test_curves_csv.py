@@ -4,7 +4,7 @@ import re
 import pandas as pd
 import pytest
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.study import read
 
 CLEAN = """method,seed,steps,score

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from headstart.run import Curve
+from headstart.core.run import Curve
 from headstart.study import Study
 from headstart.study.trial import Trial
 

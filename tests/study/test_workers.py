@@ -12,8 +12,8 @@ import pytest
 import toy
 from toy import Knowledge, Toy
 
-from headstart import streams
-from headstart.errors import HeadstartError
+from headstart.core import streams
+from headstart.core.errors import HeadstartError
 from headstart.study import compare, workers
 from headstart.study.jobs import Job, Parcel, carry_out
 

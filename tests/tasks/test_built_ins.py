@@ -8,9 +8,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.integrate import solve_ivp
 
-from headstart.tasks.catalogue import BUILT_IN
+from headstart.tasks.builtin.catalogue import BUILT_IN
+from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.resolve import resolve
-from headstart.tasks.twins import TWINS
 
 
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")

@@ -11,9 +11,9 @@ import pytest
 
 import headstart as hs
 from headstart import HeadstartError
-from headstart.tasks.mountain_car import MOUNTAIN_CAR_2D
+from headstart.tasks.builtin.mountain_car import MOUNTAIN_CAR_2D
+from headstart.tasks.description import survey
 from headstart.tasks.resolve import resolve
-from headstart.tasks.survey import survey
 
 ROBOT = """\
 import dataclasses

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from headstart.cli.commands import app
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 
 MISTAKE = 2
 INTERRUPTED = 130

@@ -14,9 +14,9 @@ import headstart as hs
 from headstart.cli import options as shared
 from headstart.cli import printing, terminal
 from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, output
-from headstart.tasks.catalogue import BUILT_IN
-from headstart.tasks.twins import TWINS
-from headstart.text import short
+from headstart.core.text import short
+from headstart.tasks.builtin.catalogue import BUILT_IN
+from headstart.tasks.builtin.classic_control import TWINS
 
 Result = tuple[dict[str, Any], str]
 Command = Callable[..., Result]
@@ -121,9 +121,9 @@ def transfer(
 @command(*RUNNING, *FINDING, episodes=shared.option(int, "N", "How many to play. Default: 100."))
 def evaluate(policy: Policy, task: Task, **options: Any) -> Result:
     """Score a saved policy on fresh episodes."""
-    from headstart import families
+    from headstart import registry
 
-    found = families.find(task, **{name: options.pop(name) for name in FINDING if name in options})
+    found = registry.find(task, **{name: options.pop(name) for name in FINDING if name in options})
     with terminal.progress("Evaluating") as progress:
         returns = hs.evaluate(policy, found, progress=progress, **options)
     mean, count, notes = float(returns.mean()), len(returns), list(getattr(found, "notes", ()))

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf"), "-inf": -float("inf")}

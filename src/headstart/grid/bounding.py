@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from headstart import streams
+from headstart.core import streams
 from headstart.grid import patches
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.turned import NEAR, Turned

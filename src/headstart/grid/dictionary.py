@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from headstart.core.run import Savable
+from headstart.core.storage import Stored
 from headstart.grid import patches as squares
 from headstart.grid.maze import MAX_COST, MAX_SIDE, SIGHT
-from headstart.run import Savable
-from headstart.storage import Stored
 
 KIND = "patch-dictionary"
 

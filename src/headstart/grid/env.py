@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.grid.maze import ACTIONS, MOVES, SIGHT, Maze
 
 Observation = dict[str, np.ndarray]

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from headstart.errors import HeadstartError, between
-from headstart.jit import compiled, inlined
+from headstart.core.errors import HeadstartError, between
+from headstart.core.jit import compiled, inlined
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

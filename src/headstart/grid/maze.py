@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from headstart import streams
-from headstart.errors import HeadstartError, between, whole
-from headstart.storage import PathLike
+from headstart.core import streams
+from headstart.core.errors import HeadstartError, between, whole
+from headstart.core.storage import PathLike
 
 if TYPE_CHECKING:
     from headstart.grid.env import MazeEnv

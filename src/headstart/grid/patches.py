@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from headstart.core.jit import compiled, inlined
 from headstart.grid import lasso
 from headstart.grid.maze import SIGHT
 from headstart.grid.prior import Numbers
-from headstart.jit import compiled, inlined
 
 SIDE = 2 * SIGHT + 1
 CELLS = SIDE * SIDE

@@ -7,8 +7,8 @@ import heapq
 
 import numpy as np
 
+from headstart.core.jit import compiled
 from headstart.grid.maze import MOVES, SIGHT, Cell
-from headstart.jit import compiled
 
 BORDER = SIGHT + 1  # wide enough for a patch and the cells next to it
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.core.jit import compiled
 from headstart.grid.heap import Heap, drop_first, helper, put
 from headstart.grid.maze import SIGHT
 from headstart.grid.paths import BORDER
 from headstart.grid.prior import expected_cost
 from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
-from headstart.jit import compiled
 
 _WARY = 1.5  # the slope is that of chosen cells, and one just out of sight is believed dearer by this factor
 _BLOCK = 16  # cells a side

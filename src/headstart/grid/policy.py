@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
+from headstart.core.run import Savable
+from headstart.core.storage import Stored
 from headstart.grid import paths
 from headstart.grid.dictionary import KIND as DICTIONARY_KIND
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import MOVES, CellLike, Maze
 from headstart.grid.methods import Mix, advise
 from headstart.grid.walk import Walk
-from headstart.run import Savable
-from headstart.storage import Stored
 
 KIND = "grid-policy"
 _PREFIX = "dictionary_"

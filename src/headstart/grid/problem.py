@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from headstart import storage, streams
-from headstart.errors import HeadstartError, between, one_of, whole
+from headstart.core import storage, streams
+from headstart.core.errors import HeadstartError, between, one_of, whole
+from headstart.core.problem import Problem, Resources
+from headstart.core.run import Curve, Policy, Run, Savable
 from headstart.grid import agent, sources
 from headstart.grid.bounding import MAX_ATOMS, bounded
 from headstart.grid.dictionary import KIND as DICTIONARY_KIND
@@ -18,8 +20,6 @@ from headstart.grid.methods import METHODS, SOURCED, Scratch
 from headstart.grid.policy import KIND as POLICY_KIND
 from headstart.grid.policy import GridPolicy
 from headstart.grid.walk import Walk
-from headstart.problem import Problem, Resources
-from headstart.run import Curve, Policy, Run, Savable
 
 EPISODES = 100
 

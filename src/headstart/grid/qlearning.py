@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from headstart.core.jit import compiled
 from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
-from headstart.jit import compiled
 
 _BATCH = 20_000_000  # moves between returns to Python, which reports progress and notices Ctrl-C
 

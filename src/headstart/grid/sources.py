@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from headstart import streams
+from headstart.core import streams
 from headstart.grid import patches, paths, planning, prior
 from headstart.grid.dictionary import Dictionary, Source
 from headstart.grid.maze import MOVES, Maze

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.core.jit import inlined
 from headstart.grid import paths
 from headstart.grid.maze import SIGHT, Maze
-from headstart.jit import inlined
 
 CELL, EPISODE = range(2)  # the entries of Walk.at
 

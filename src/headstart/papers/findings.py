@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from headstart import storage
+from headstart.core import storage
 from headstart.study.wording import aligned
 
 if TYPE_CHECKING:

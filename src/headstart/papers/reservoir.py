@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
-from headstart import families, storage
+from headstart import registry
+from headstart.core import storage
+from headstart.learners.near import Near
 from headstart.papers.findings import Findings
 from headstart.papers.reservoir_protocol import (
     CONTROL,
@@ -22,7 +24,6 @@ from headstart.papers.reservoir_protocol import (
     Protocol,
 )
 from headstart.report import Report
-from headstart.reservoir.near import Near
 from headstart.study import Study, compare
 from headstart.study.trial import SCRATCH
 
@@ -56,7 +57,7 @@ def reproduce(
 
     for name, testbed in TESTBEDS.items():
         source, target = (
-            families.problem(task, learner=Near(**size, **rates), test_episodes=protocol.test_episodes)
+            registry.problem(task, learner=Near(**size, **rates), test_episodes=protocol.test_episodes)
             for task, rates in (testbed.source, testbed.target)
         )
         studies[name] = compare(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart import storage, streams
+from headstart.core import storage, streams
 from headstart.grid import patches, qlearning, sources
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import Maze

@@ -13,7 +13,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.grid.dictionary import Dictionary
 from headstart.grid.maze import CellLike, Maze
 from headstart.grid.methods import Mix

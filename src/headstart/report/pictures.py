@@ -9,8 +9,9 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from headstart import families, storage
-from headstart.errors import one_of
+from headstart import registry
+from headstart.core import storage
+from headstart.core.errors import one_of
 from headstart.report import network
 from headstart.study import Study
 
@@ -38,10 +39,10 @@ def of_study(study: Study) -> Iterator[tuple[str, Figure]]:
     """The source, and the best policy of each method that used it, after their captions."""
     if study.source:
         given = "file" in study.about["settings"]["source"]
-        yield "The source." if given else "The first seed's source.", figure(families.from_stored(study.source))
+        yield "The source." if given else "The first seed's source.", figure(registry.from_stored(study.source))
     for method in study.verdicts:
         if method in study.best:
-            yield f"{method}: its best run, after learning.", figure(families.from_stored(study.best[method]))
+            yield f"{method}: its best run, after learning.", figure(registry.from_stored(study.best[method]))
 
 
 def encoded(picture: Figure, kind: str) -> bytes:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy import special
 
+from headstart.core.text import short
 from headstart.study import METRICS, Study
 from headstart.study.trial import SCRATCH
-from headstart.text import short
 
 GREY = "#57606a"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")  # apart under colour blindness

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from headstart.errors import HeadstartError
-from headstart.reservoir.boards import action_ranges
+from headstart.core.errors import HeadstartError
 from headstart.reservoir.network import Network
 from headstart.reservoir.policy import ReservoirPolicy
+from headstart.reservoir.workspaces import action_ranges
 from headstart.tasks.interface import Field, Interface
 
 try:

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from headstart.errors import HeadstartError
-from headstart.reservoir.boards import new_board, shape_of
-from headstart.reservoir.experience import Experience
+from headstart.core.errors import HeadstartError
+from headstart.core.run import Savable
+from headstart.core.storage import Stored
 from headstart.reservoir.kernel import stepwise
-from headstart.reservoir.kernel.board import FAULT
+from headstart.reservoir.kernel.workspace import FAULT
 from headstart.reservoir.network import FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
-from headstart.reservoir.trial import Trial
-from headstart.run import Savable
-from headstart.storage import Stored
-from headstart.tasks.blame import check_inputs
+from headstart.reservoir.workspaces import new_workspace, shape_of
+from headstart.rollout.batch import RolloutBatch
+from headstart.rollout.transitions import Transitions
+from headstart.tasks.diagnostics import check_inputs
 from headstart.tasks.interface import Interface
 
 KIND = "reservoir-policy"
 
 
 class _Lane:
-    """A board of one lane, with a view of each section that `act` touches."""
+    """A workspace of one lane, with a view of each section that `act` touches."""
 
     def __init__(self, interface: Interface, network: Network) -> None:
         shape = shape_of(interface, masked=True)
-        self.cells, board = new_board(interface, shape, Trial.of([network], np.zeros(1, np.uint32)), 1)
-        board.weights[:, 0] = network.weights.ravel()
+        self.cells, workspace = new_workspace(interface, shape, RolloutBatch.of([network], np.zeros(1, np.uint32)), 1)
+        workspace.weights[:, 0] = network.weights.ravel()
         self.plan = stepwise.plan_of(shape, network.units)
-        self.inputs, self.action, self.allowed = board.inputs[:, 0], board.action[:, 0], board.allowed[:, 0]
-        self.units, self.values = board.features[1 + network.inputs :, 0], board.values[:, 0]
+        self.inputs, self.action, self.allowed = workspace.inputs[:, 0], workspace.action[:, 0], workspace.allowed[:, 0]
+        self.units, self.values = workspace.features[1 + network.inputs :, 0], workspace.values[:, 0]
         self.masked = False
         self.batch = np.zeros((0, network.units), np.float32)  # the units' states after the last `predict`
 
@@ -42,7 +42,7 @@ class ReservoirPolicy(Savable):
 
     interface: Interface
     network: Network
-    experience: Experience  # a sample of its task, for learning mappings from it
+    transitions: Transitions  # a sample of its task, for learning mappings from it
     lineage: tuple[dict[str, Any], ...]  # each task that it learned on, the latest last
 
     @property
@@ -114,7 +114,7 @@ class ReservoirPolicy(Savable):
         return _Lane(self.interface, self.network)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.interface, self.network, self.experience, self.lineage)
+        return type(self), (self.interface, self.network, self.transitions, self.lineage)
 
     def __repr__(self) -> str:
         return f"<ReservoirPolicy for {self.lineage[-1]['task']}, {self.network.units} units>"
@@ -137,7 +137,7 @@ class ReservoirPolicy(Savable):
         genes = network.genes and network.genes._asdict()
         header = {"interface": self.interface.to_json(), "lineage": list(self.lineage), "genes": genes}
         arrays = {"weights": network.weights, "roles": network.roles} | vars(self.scaler)
-        return Stored(KIND, header, arrays | {f"sample_{k}": array for k, array in self.experience.arrays().items()})
+        return Stored(KIND, header, arrays | {f"sample_{k}": array for k, array in self.transitions.arrays().items()})
 
     @classmethod
     def from_stored(cls, stored: Stored) -> "ReservoirPolicy":
@@ -169,7 +169,7 @@ class ReservoirPolicy(Savable):
             raise ValueError("its sample of steps makes no sense")
         network = Network(arrays["weights"], Scaler(arrays["centre"], arrays["gain"]), arrays["roles"], genes)
         sample = {name.removeprefix("sample_"): arrays[name] for name in shapes if name.startswith("sample_")}
-        return cls(interface, network, Experience(**sample), lineage)
+        return cls(interface, network, Transitions(**sample), lineage)
 
 
 def _pick(batch: Any, i: int) -> Any:

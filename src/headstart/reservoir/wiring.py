@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from headstart.errors import HeadstartError
-from headstart.reservoir.boards import action_ranges
-from headstart.reservoir.mapping import Copy, Mapping
+from headstart.core.errors import HeadstartError
+from headstart.mappings.mapping import Copy, Mapping
 from headstart.reservoir.network import HOLD_GAIN, MAX_UNITS, Network, Scaler
+from headstart.reservoir.workspaces import action_ranges
 from headstart.tasks.interface import Interface
 
 LINEAR = 0.1  # a change unit that feeds a source input stays about this near 0, where tanh is almost linear

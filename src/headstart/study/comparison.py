@@ -13,10 +13,10 @@ from typing import Any
 
 import loky
 
-from headstart import storage
-from headstart.errors import HeadstartError, between, one_of, whole
-from headstart.problem import Problem
-from headstart.run import Savable
+from headstart.core import storage
+from headstart.core.errors import HeadstartError, between, one_of, whole
+from headstart.core.problem import Problem
+from headstart.core.run import Savable
 from headstart.study import curves_csv
 from headstart.study import workers as places
 from headstart.study.folder import MANIFEST, Folder

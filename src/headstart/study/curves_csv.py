@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.errors import HeadstartError
-from headstart.run import Curve
+from headstart.core.errors import HeadstartError
+from headstart.core.run import Curve
 from headstart.study.trial import SCRATCH, Trial
 
 # Each column's own name, then what other libraries call it.

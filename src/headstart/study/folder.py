@@ -16,8 +16,8 @@ from typing import Any
 
 import filelock
 
-from headstart import storage
-from headstart.errors import HeadstartError
+from headstart.core import storage
+from headstart.core.errors import HeadstartError
 from headstart.study.trial import Trial
 
 MANIFEST = "study.json"

@@ -11,13 +11,13 @@ import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from headstart import streams
-from headstart.errors import HeadstartError
-from headstart.problem import Resources
-from headstart.run import Curve
-from headstart.storage import Stored
+from headstart.core import streams
+from headstart.core.errors import HeadstartError
+from headstart.core.problem import Resources
+from headstart.core.run import Curve
+from headstart.core.storage import Stored
 from headstart.study.trial import Trial
-from headstart.tasks.blame import blame
+from headstart.tasks.diagnostics import blame
 
 SOURCE = "source"  # in place of a method: the run that learns a seed's source
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from headstart.run import Curve
+from headstart.core.run import Curve
 
 METRICS = {
     "auc": "area under the curve",

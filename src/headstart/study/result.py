@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from headstart.run import Axis, Curve
-from headstart.storage import Stored
+from headstart.core.run import Axis, Curve
+from headstart.core.storage import Stored
 from headstart.study import metrics, statistics, wording
 from headstart.study.trial import SCRATCH, Trial
 

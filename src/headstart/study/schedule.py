@@ -5,11 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 
-from headstart import families, storage
-from headstart.errors import HeadstartError
-from headstart.problem import Problem
-from headstart.run import Savable
-from headstart.storage import Stored
+from headstart import registry
+from headstart.core import storage
+from headstart.core.errors import HeadstartError
+from headstart.core.problem import Problem
+from headstart.core.run import Savable
+from headstart.core.storage import Stored
 from headstart.study import metrics
 from headstart.study.folder import Folder
 from headstart.study.jobs import SOURCE, Job, Outcome, Parcel
@@ -79,7 +80,7 @@ class Schedule:
             if self.first_source and self._given:
                 self._open(seed, self.source, _steps_in_lineage(self.first_source))
             elif self.folder:
-                source = Parcel(families.load(self.folder.source(seed)))
+                source = Parcel(registry.load(self.folder.source(seed)))
                 self._open(seed, source, self.trials[SOURCE, seed].source_steps)
         return self._ready.popleft() if self._ready else None
 
@@ -98,7 +99,7 @@ class Schedule:
                 storage.save(self.folder.source(job.seed), outcome.learned)
             if job.seed == self.seeds[0]:
                 self.first_source = outcome.learned
-            self._open(job.seed, Parcel(families.from_stored(outcome.learned)), outcome.steps)
+            self._open(job.seed, Parcel(registry.from_stored(outcome.learned)), outcome.steps)
         else:
             trial = replace(outcome.trial, source_steps=self._source_steps[job.seed])
             if self._is_best(trial):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.run import Curve
+from headstart.core.run import Curve
 
 SCRATCH = "scratch"
 

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from headstart.core.text import short
 from headstart.study.metrics import METRICS
-from headstart.text import short
 
 Row = dict[str, Any]
 

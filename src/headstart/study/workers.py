@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import loky
 from threadpoolctl import threadpool_limits
 
-from headstart.errors import HeadstartError
-from headstart.problem import ONE_THREAD, Resources
+from headstart.core.errors import HeadstartError
+from headstart.core.problem import ONE_THREAD, Resources
 from headstart.study.jobs import Job, Outcome, Parcel, carry_out
 
 PATIENCE = 0.3  # seconds: a study that ends sooner starts no process

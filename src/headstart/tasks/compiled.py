@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from headstart.errors import HeadstartError, whole
+from headstart.core.errors import HeadstartError, whole
 from headstart.tasks.interface import Interface
 from headstart.tasks.spaces import interface_of
 

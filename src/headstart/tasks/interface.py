@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,15 @@ import gymnasium
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from headstart.errors import HeadstartError, whole
+from headstart.core.errors import HeadstartError, whole
 from headstart.tasks import user_code
-from headstart.tasks.blame import OLD_GYM, blaming, check_reset
-from headstart.tasks.catalogue import BUILT_IN
+from headstart.tasks.builtin.catalogue import BUILT_IN
+from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.diagnostics import OLD_GYM, blaming, check_reset
 from headstart.tasks.interface import Interface
 from headstart.tasks.spaces import interface_of, listed, text_fields
 from headstart.tasks.task import Task, close, closing
-from headstart.tasks.twins import TWINS
 
 DEFAULT_CAP = 1000  # steps in an episode, where the environment states no limit
 LIMIT = "max_episode_steps"

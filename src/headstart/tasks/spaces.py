@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.tasks.interface import Field, Interface
 
 MAX_INPUTS = 4096

@@ -9,8 +9,8 @@ from typing import Any
 import gymnasium
 
 from headstart.tasks import user_code
-from headstart.tasks.blame import blaming
 from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.diagnostics import blaming
 from headstart.tasks.interface import Interface
 
 

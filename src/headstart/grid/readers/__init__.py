@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from headstart.errors import HeadstartError, between, whole
+from headstart.core.errors import HeadstartError, between, whole
+from headstart.core.storage import PathLike
 from headstart.grid.maze import CellLike, Maze
 from headstart.grid.readers import letters, ros, tables
-from headstart.storage import PathLike
 
 _READERS = {
     **dict.fromkeys((".map", ".txt", ".maze"), letters.read),

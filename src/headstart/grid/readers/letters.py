@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.grid.maze import MAX_SIDE, Cell, Maze, check_size
 from headstart.grid.readers import lines
 

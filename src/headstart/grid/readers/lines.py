@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.grid.maze import MAX_SIDE
 
 _MAX_LINE = 32 * MAX_SIDE  # characters: the widest row, with every number in full precision

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.errors import HeadstartError, between, one_of
+from headstart.core.errors import HeadstartError, between, one_of
 from headstart.grid.maze import MAX_SIDE, Maze
 
 _MAX_YAML = 16_384  # bytes

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.errors import HeadstartError
+from headstart.core.errors import HeadstartError
 from headstart.grid.maze import MAX_SIDE, Maze, check_size
 from headstart.grid.readers import lines
 

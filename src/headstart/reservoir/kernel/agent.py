@@ -7,8 +7,10 @@ sum runs in one order: a lane's results depend on nothing but that lane.
 import math
 from typing import Any
 
-from headstart.jit import inlined, spliced
-from headstart.reservoir.kernel.board import (
+from headstart.core.jit import inlined, spliced
+from headstart.reservoir.kernel.lanes import bits, fma, where
+from headstart.reservoir.kernel.rng import draw
+from headstart.reservoir.kernel.workspace import (
     CLOCK,
     DISCOUNT,
     EPSILON,
@@ -20,37 +22,35 @@ from headstart.reservoir.kernel.board import (
     TERMINATED,
     UNITS,
     VALUE,
-    Board,
+    Workspace,
 )
-from headstart.reservoir.kernel.dice import draw
-from headstart.reservoir.kernel.lanes import bits, fma, where
 
 LOWEST = -3e38  # an allowed action has at least this merit, even if its value is NaN
 LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays zero
 
 
 @spliced
-def think(board: Board, units: int) -> None:
-    """Turn `board.inputs` into `board.action`, and learn from the last step."""
-    _sense(board)
-    _excite(board, units)
-    _multiply(board, 0, board.shape.ends[-1], units, board.values)  # equations 2 and 3
-    if board.shape.continuous:
-        _steer(board)
+def think(workspace: Workspace, units: int) -> None:
+    """Turn `workspace.inputs` into `workspace.action`, and learn from the last step."""
+    _sense(workspace)
+    _excite(workspace, units)
+    _multiply(workspace, 0, workspace.shape.ends[-1], units, workspace.values)  # equations 2 and 3
+    if workspace.shape.continuous:
+        _steer(workspace)
         return
-    status = board.status
-    value = _choose(board)
+    status = workspace.status
+    value = _choose(workspace)
     if bits(status[RATE] > 0):
-        _reinforce(board, units, fma(value, status[DISCOUNT], status[REWARD]), status[CLOCK] > 0)
-        _remember(board, units, value)
+        _reinforce(workspace, units, fma(value, status[DISCOUNT], status[REWARD]), status[CLOCK] > 0)
+        _remember(workspace, units, value)
 
 
 @spliced
-def conclude(board: Board, units: int) -> None:
+def conclude(workspace: Workspace, units: int) -> None:
     """Learn from the last step in the lanes where it was terminal. A time-out teaches nothing."""
-    ended = (board.status[TERMINATED] > 0) & (board.status[RATE] > 0)
+    ended = (workspace.status[TERMINATED] > 0) & (workspace.status[RATE] > 0)
     if bits(ended):
-        _reinforce(board, units, board.status[REWARD], ended)
+        _reinforce(workspace, units, workspace.status[REWARD], ended)
 
 
 @inlined
@@ -71,26 +71,26 @@ def tanh(x: Any) -> Any:
 
 
 @spliced
-def _sense(board: Board) -> None:
-    fault = board.status[FAULT]
-    for k in range(board.shape.inputs):
-        scaled = (board.inputs[k] - board.centre[k]) * board.gain[k]
-        board.features[1 + k] = scaled
+def _sense(workspace: Workspace) -> None:
+    fault = workspace.status[FAULT]
+    for k in range(workspace.shape.inputs):
+        scaled = (workspace.inputs[k] - workspace.centre[k]) * workspace.gain[k]
+        workspace.features[1 + k] = scaled
         fault = fma(scaled, 0, fault)
-    board.status[FAULT] = fault
+    workspace.status[FAULT] = fault
 
 
 @spliced
-def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> None:
+def _multiply(workspace: Workspace, first: int, count: int, units: int, out: Any) -> None:
     """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load.
 
     Every other step takes the rows backwards: of weights that overflow a cache, those used last are still in it.
     """
-    features, stride, columns = board.features, board.stride, 1 + board.shape.inputs + units
-    fours, backwards = count >> 2, int(board.status[CLOCK, 0]) & 1
+    features, stride, columns = workspace.features, workspace.stride, 1 + workspace.shape.inputs + units
+    fours, backwards = count >> 2, int(workspace.status[CLOCK, 0]) & 1
     for four in range(fours):
         row = 4 * (fours - 1 - four if backwards else four)
-        w = board.weights[(first + row) * stride :]
+        w = workspace.weights[(first + row) * stride :]
         a, b, c, d = w[0], w[stride], w[2 * stride], w[3 * stride]
         for j in range(1, columns):
             x = features[j]
@@ -98,7 +98,7 @@ def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> Non
             c, d = fma(x, w[2 * stride + j], c), fma(x, w[3 * stride + j], d)
         out[row], out[row + 1], out[row + 2], out[row + 3] = a, b, c, d
     for row in range(4 * fours, count):
-        w = board.weights[(first + row) * stride :]
+        w = workspace.weights[(first + row) * stride :]
         a = w[0]
         for j in range(1, columns):
             a = fma(features[j], w[j], a)
@@ -106,77 +106,77 @@ def _multiply(board: Board, first: int, count: int, units: int, out: Any) -> Non
 
 
 @spliced
-def _excite(board: Board, units: int) -> None:
+def _excite(workspace: Workspace, units: int) -> None:
     """Equation 1: x <- tanh(W_in u + W x + v)."""
-    status, sums, parts = board.status, board.sums, len(board.shape.ends)
-    _multiply(board, board.shape.ends[-1], units, units, sums)
+    status, sums, parts = workspace.status, workspace.sums, len(workspace.shape.ends)
+    _multiply(workspace, workspace.shape.ends[-1], units, units, sums)
     if bits(status[NOISE] > 0):
         for i in range(units):
             noise = (draw(status[KEY], status[CLOCK], parts + i) - 0.5) * status[NOISE]
             sums[i] = sums[i] + where(status[UNITS] > i, noise, 0)
     for i in range(units):
-        board.features[1 + board.shape.inputs + i] = tanh(sums[i])
+        workspace.features[1 + workspace.shape.inputs + i] = tanh(sums[i])
 
 
 @spliced
-def _choose(board: Board) -> Any:
+def _choose(workspace: Workspace) -> Any:
     """Choose each part of the action epsilon-greedily among those allowed, and return the action's value."""
-    status, masked = board.status, board.shape.masked
+    status, masked = workspace.status, workspace.shape.masked
     zero = where(status[CLOCK] < 0, 0, 0)
     total, start = zero, 0
-    for part, end in enumerate(board.shape.ends):
+    for part, end in enumerate(workspace.shape.ends):
         count = zero
         for row in range(start, end):
-            count = count + (board.allowed[row] if masked else zero + 1)
+            count = count + (workspace.allowed[row] if masked else zero + 1)
         # Below 1 with probability epsilon, and then uniform: it says whether to explore, and how far down the list.
         chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
         exploring, ahead = chance < 1, chance * count
         best, value, action = zero - math.inf, zero, zero
         for row in range(start, end):
             # Each row's merit is worked out beside the running maximum, which is all that waits for the row before.
-            q = board.values[row]
+            q = workspace.values[row]
             merit = where(exploring, where(ahead >= 0, row, -math.inf), q)
             if masked:
-                merit = where(board.allowed[row] > 0, where(merit > LOWEST, merit, LOWEST), -math.inf)
-            ahead = ahead - (board.allowed[row] if masked else zero + 1)
+                merit = where(workspace.allowed[row] > 0, where(merit > LOWEST, merit, LOWEST), -math.inf)
+            ahead = ahead - (workspace.allowed[row] if masked else zero + 1)
             better = merit > best  # ties go to the first
             value, action = where(better, q, value), where(better, row - start, action)
             best = where(merit > best, merit, best)
-        board.action[part] = action
+        workspace.action[part] = action
         total, start = total + value, end
     return total
 
 
 @spliced
-def _steer(board: Board) -> None:
+def _steer(workspace: Workspace) -> None:
     """Stretch each readout from [-1, 1] to its action's range. With probability epsilon, act at random."""
-    status = board.status
-    for part in range(len(board.shape.ends)):
+    status = workspace.status
+    for part in range(len(workspace.shape.ends)):
         chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
-        level = where(chance < 1, fma(chance, 2, -1), board.values[part])
-        centre, half, low, high = board.ranges[4 * part], board.ranges[4 * part + 1], 4 * part + 2, 4 * part + 3
-        board.action[part] = clip(fma(level, half, centre), board.ranges[low], board.ranges[high])
+        level = where(chance < 1, fma(chance, 2, -1), workspace.values[part])
+        centre, half, low, high = workspace.ranges[4 * part], workspace.ranges[4 * part + 1], 4 * part + 2, 4 * part + 3
+        workspace.action[part] = clip(fma(level, half, centre), workspace.ranges[low], workspace.ranges[high])
 
 
 @spliced
-def _reinforce(board: Board, units: int, target: Any, lanes: Any) -> None:
+def _reinforce(workspace: Workspace, units: int, target: Any, lanes: Any) -> None:
     """Equations 4 and 5: move the last action's value towards `target`, in those lanes."""
-    status, previous = board.status, board.previous
+    status, previous = workspace.status, workspace.previous
     update = where(lanes, clip((target - status[VALUE]) * status[RATE], -LARGEST_UPDATE, LARGEST_UPDATE), 0)
     start = 0
-    for part, end in enumerate(board.shape.ends):
+    for part, end in enumerate(workspace.shape.ends):
         for row in range(start, end):
-            w = board.weights[row * board.stride :]
-            gain = where(board.last_action[part] == row - start, update, 0)
-            for j in range(1 + board.shape.inputs + units):
+            w = workspace.weights[row * workspace.stride :]
+            gain = where(workspace.last_action[part] == row - start, update, 0)
+            for j in range(1 + workspace.shape.inputs + units):
                 w[j] = fma(gain, previous[j], w[j])
         start = end
 
 
 @spliced
-def _remember(board: Board, units: int, value: Any) -> None:
-    board.status[VALUE] = value
-    for part in range(len(board.shape.ends)):
-        board.last_action[part] = board.action[part]
-    for j in range(1 + board.shape.inputs + units):
-        board.previous[j] = board.features[j]
+def _remember(workspace: Workspace, units: int, value: Any) -> None:
+    workspace.status[VALUE] = value
+    for part in range(len(workspace.shape.ends)):
+        workspace.last_action[part] = workspace.action[part]
+    for j in range(1 + workspace.shape.inputs + units):
+        workspace.previous[j] = workspace.features[j]

@@ -8,9 +8,13 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from headstart.jit import compiled, inlined, spliced
+from headstart.core.jit import compiled, inlined, spliced
 from headstart.reservoir.kernel.agent import conclude, think
-from headstart.reservoir.kernel.board import (
+from headstart.reservoir.kernel.lane_view import column_of
+from headstart.reservoir.kernel.lanes import WIDTH, bits, rows_of
+from headstart.reservoir.kernel.rng import dice_of
+from headstart.reservoir.kernel.specialise import Freezer
+from headstart.reservoir.kernel.workspace import (
     CLOCK,
     DICE,
     FLOOR,
@@ -21,14 +25,10 @@ from headstart.reservoir.kernel.board import (
     TERMINATED,
     TOTAL,
     UNITS,
-    Board,
     Shape,
+    Workspace,
     lay_out,
 )
-from headstart.reservoir.kernel.column import column_of
-from headstart.reservoir.kernel.dice import dice_of
-from headstart.reservoir.kernel.freeze import Freezer
-from headstart.reservoir.kernel.lanes import WIDTH, bits, rows_of
 from headstart.tasks.compiled import CompiledTask
 
 TAKEN = -1
@@ -82,43 +82,43 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
     at_state = at_action + parts
 
     if continuous:
-        action_of = inlined(lambda board, lane: column_of(board.status, lane, at_action, parts))
+        action_of = inlined(lambda workspace, lane: column_of(workspace.status, lane, at_action, parts))
     else:
-        action_of = inlined(lambda board, lane: np.int32(board.action[0, lane]))
+        action_of = inlined(lambda workspace, lane: np.int32(workspace.action[0, lane]))
 
     @inlined
-    def begin(board: Board, lane: int, key: float, capacity: int) -> None:
-        status = board.status
+    def begin(workspace: Workspace, lane: int, key: float, capacity: int) -> None:
+        status = workspace.status
         status[KEY, lane] = status[DICE, lane] = key
         status[CLOCK, lane] = status[TOTAL, lane] = 0
         for i in range(capacity):
-            board.features[1 + inputs + i, lane] = board.previous[1 + inputs + i, lane] = 0
+            workspace.features[1 + inputs + i, lane] = workspace.previous[1 + inputs + i, lane] = 0
         for i in range(size):
-            board.state[i, lane] = 0
+            workspace.state[i, lane] = 0
         reset(column_of(status, lane, at_state, size), dice_of(status[DICE:], lane))
 
     @spliced
-    def tick(board: Board, units: int, width: int) -> int:
+    def tick(workspace: Workspace, units: int, width: int) -> int:
         """One step in every lane. Return the lanes whose episode is over, as bits."""
-        status = board.status
+        status = workspace.status
         for lane in range(width):
             state = column_of(status, lane, at_state, size)
             observe(state, column_of(status, lane, STATUS_ROWS, inputs), dice_of(status[DICE:], lane))
             if masked:
                 for action in range(outputs):
-                    board.allowed[action, lane] = 1 if allowed(state, action) else 0
-        think(board, units)
+                    workspace.allowed[action, lane] = 1 if allowed(state, action) else 0
+        think(workspace, units)
         for lane in range(width):
             state = column_of(status, lane, at_state, size)
-            reward, terminated = step(state, action_of(board, lane), dice_of(status[DICE:], lane))
+            reward, terminated = step(state, action_of(workspace, lane), dice_of(status[DICE:], lane))
             status[REWARD, lane], status[TERMINATED, lane] = reward, np.float32(1) if terminated else np.float32(0)
         status[CLOCK], status[TOTAL] = status[CLOCK] + 1, status[TOTAL] + status[REWARD]
         return bits((status[TERMINATED] > 0) | (status[CLOCK] >= status[HORIZON]) | (status[TOTAL] < status[FLOOR]))
 
     def play(cells: np.ndarray, capacity: int, allowance: int, work: Work) -> int:
-        board = lay_out(rows_of(cells, WIDTH), Shape(inputs, ends, masked, continuous, size), capacity)
+        workspace = lay_out(rows_of(cells, WIDTH), Shape(inputs, ends, masked, continuous, size), capacity)
         width = cells.shape[1]  # known only at run time: a constant loop over lanes is unrolled, and stays scalar
-        status, weights, queue, trace = board.status, work.weights, work.queue, work.trace
+        status, weights, queue, trace = workspace.status, work.weights, work.queue, work.trace
         jobs, episodes, seated = np.full(WIDTH, TAKEN), np.full(WIDTH, TAKEN), np.full(WIDTH, -1)
         steps, live, units, cursor = 0, 0, 0, -1
         over = vacant = (1 << WIDTH) - 1
@@ -132,8 +132,8 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
                     work.lengths[network, episode] = status[CLOCK, lane]
                     episode = episode + 1 if work.chained and episode + 1 < work.keys.shape[1] else TAKEN
                     if episode == TAKEN or episode % TURN == 0:
-                        for i in range(outputs * board.stride * work.chained):
-                            weights[network, i] = board.weights[i, lane]
+                        for i in range(outputs * workspace.stride * work.chained):
+                            weights[network, i] = workspace.weights[i, lane]
                         _exchange(queue, jobs[lane], episode)
                         live, vacant = live - 1, vacant | 1 << lane
                 if vacant >> lane & 1:
@@ -145,20 +145,20 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
                         status[UNITS, lane] = work.units[network]
                         if work.chained or network != seated[lane]:
                             for i in range(weights.shape[1]):
-                                board.weights[i, lane] = weights[network, i]
+                                workspace.weights[i, lane] = weights[network, i]
                     seated[lane], units = network, 0
                     for other in range(WIDTH):
                         units = max(units, int(status[UNITS, other]))
                 episodes[lane] = episode
                 # A lane with no job left plays on unrecorded, since a task need not survive steps past its end.
-                begin(board, lane, work.keys[network, episode], capacity)
+                begin(workspace, lane, work.keys[network, episode], capacity)
             while live and not over and steps + live <= allowance:
-                over = tick(board, units, width)
+                over = tick(workspace, units, width)
                 if steps < len(trace):
                     for row in range(trace.shape[1]):
                         trace[steps, row] = status[row, 0]
                 steps += live
-            conclude(board, units)
+            conclude(workspace, units)
         return steps
 
     return play

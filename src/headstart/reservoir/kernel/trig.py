@@ -5,7 +5,7 @@ Both are within 1e-6 for angles up to 100.
 
 import numpy as np
 
-from headstart.jit import inlined
+from headstart.core.jit import inlined
 
 f32 = np.float32
 PI_HEAD, PI_TAIL = f32(3.140625), f32(np.pi - 3.140625)  # the head times a small whole number is exact

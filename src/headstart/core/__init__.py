@@ -1,0 +1,1 @@
+"""Errors, random streams, storage and the run record, which every floor shares."""

@@ -1,0 +1,1 @@
+"""Each is given a task, a starting policy and a budget, and returns a policy."""

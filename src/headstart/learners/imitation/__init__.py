@@ -1,0 +1,1 @@
+"""Learning to act like a policy that was trained elsewhere."""

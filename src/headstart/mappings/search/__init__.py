@@ -1,0 +1,5 @@
+"""Learned mappings: which input and action is which, from random play in both tasks and without their names."""
+
+from headstart.mappings.search.mappings import match
+
+__all__ = ["match"]

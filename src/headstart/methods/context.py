@@ -1,0 +1,39 @@
+"""Everything that a transfer method may use."""
+
+from dataclasses import dataclass
+
+from headstart.learners.base import WarmStart
+from headstart.mappings.mapping import Mapping
+from headstart.mappings.search import match
+from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.policy import ReservoirPolicy
+from headstart.reservoir.wiring import wire
+from headstart.rollout.transitions import Transitions
+from headstart.tasks.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class TransferContext:
+    """A method is called without `transitions` as a check and for the policy at step 0, then with the survey's."""
+
+    source: ReservoirPolicy
+    task: Task
+    seed: int
+    mapping: Mapping | None  # the user's
+    scaler: Scaler  # the learner's choice for the target
+    transitions: Transitions | None = None
+
+    def blank(self) -> Network:
+        """A target network that knows nothing."""
+        return Network.blank(len(self.task.interface.actions), self.scaler)
+
+    def learned(self) -> list[Mapping]:
+        """The mappings that the two tasks' random play suggests, the likeliest first."""
+        if self.transitions is None:
+            return []
+        return match(self.source.interface, self.source.transitions, self.task.interface, self.transitions)
+
+    def wired(self, name: str, mapping: Mapping) -> WarmStart:
+        """The start that a mapping gives."""
+        network = wire(self.source.network, self.source.interface, self.task.interface, mapping, self.scaler)
+        return WarmStart(name, network, whole=True, mapping=mapping)

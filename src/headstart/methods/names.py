@@ -1,0 +1,119 @@
+"""Mappings that need no transitions: the user's, the paper's, and those that follow from names."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from headstart.core.errors import HeadstartError
+from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.methods.context import TransferContext
+from headstart.tasks.interface import Interface
+
+_CAR_INPUTS = {"x": "x", "y": "x", "vx": "vx", "vy": "vx"}
+_CAR_ACTIONS = {"neutral": "neutral", "west": "left", "east": "right", "south": "left", "north": "right"}
+_JOBS = {
+    f"type{target}_age{age}": f"type{source}_age{age}"
+    for target, source in ((1, 1), (2, 1), (3, 3), (4, 3))
+    for age in (0, 50, 100, 150)
+}
+
+
+def _links(pairs: Iterable[tuple[str, str]], scale: float = 1) -> tuple[Link, ...]:
+    return tuple(Link(target, source, scale) for target, source in pairs)
+
+
+# The reservoir paper's. With half as many jobs of each type, a count means twice as much.
+_PUBLISHED = (
+    Copy(_links(_CAR_INPUTS.items()), _links(_CAR_ACTIONS.items())),
+    Copy(_links([("x", "x"), ("y", "x")]), _links(_CAR_ACTIONS.items())),
+    Copy(_links(_JOBS.items(), scale=2), _links(_JOBS.items())),
+)
+
+
+def by_name(source: Interface, target: Interface) -> Copy:
+    """Link what has the same real name. Without names, inputs or actions of equal number link in order."""
+    inputs = _same(source.inputs, target.inputs, source.named_inputs and target.named_inputs)
+    actions = _same(source.actions, target.actions, source.named_actions and target.named_actions)
+    return Copy(inputs, actions if bool(source.groups) == bool(target.groups) else ())
+
+
+def _same(sources: tuple[str, ...], targets: tuple[str, ...], named: bool) -> tuple[Link, ...]:
+    if named:
+        known = set(sources)
+        return _links((name, name) for name in targets if name in known)
+    return _links(zip(targets, sources, strict=True)) if len(sources) == len(targets) else ()
+
+
+def given(source: Interface, target: Interface, inputs: dict[str, str], actions: dict[str, str]) -> Mapping:
+    """The user's TARGET=SOURCE pairs, on top of what links by a real name, or in order where they give none."""
+    named_inputs = source.named_inputs and target.named_inputs
+    named_actions = source.named_actions and target.named_actions
+    input_links = _completed("input", inputs, source.inputs, target.inputs, named_inputs)
+    if not actions and bool(source.groups) != bool(target.groups):
+        return Mapping((Copy(input_links, ()),))
+    return Mapping((Copy(input_links, _completed("action", actions, source.actions, target.actions, named_actions)),))
+
+
+def _completed(
+    what: str, pairs: dict[str, str], sources: tuple[str, ...], targets: tuple[str, ...], named: bool
+) -> tuple[Link, ...]:
+    if not (pairs or named):
+        return _links(zip(targets, sources, strict=False))
+    shared = {link.target: link.source for link in _same(sources, targets, named)} if named else {}
+    if not (pairs or shared):
+        raise HeadstartError(f"no {what} has the same name in both tasks; give --{what} TARGET=SOURCE too")
+    return _links((shared | {str(new): str(old) for new, old in pairs.items()}).items())
+
+
+def declared(context: TransferContext) -> Mapping | None:
+    """The user's mapping, else the paper's if it joins exactly these inputs and actions."""
+    if context.mapping:
+        return context.mapping
+    source, target = context.source.interface, context.task.interface
+    names = [set(part) for part in (source.inputs, target.inputs, source.actions, target.actions)]
+    for copy in _PUBLISHED:
+        ends = [
+            {getattr(link, end) for link in links}
+            for links in (copy.inputs, copy.actions)
+            for end in ("source", "target")
+        ]
+        if ends == names:
+            return Mapping((copy,))
+    return None
+
+
+def required(context: TransferContext, method: str) -> Mapping:
+    """The declared mapping, else the one by name."""
+    copy = by_name(context.source.interface, context.task.interface)
+    if mapping := declared(context) or (copy.inputs and copy.actions and Mapping((copy,))):
+        return mapping
+    raise HeadstartError(
+        f"the method {method} needs to know which of the source's inputs and actions the target's stand for; "
+        "give --input TARGET=SOURCE and --action TARGET=SOURCE, or use the method auto"
+    )
+
+
+def split(mapping: Mapping) -> Mapping:
+    """Give each group of target inputs a copy of its own: the i-th link to each source input or action is in copy i.
+
+    What has only one link is shared. A source action with one link is taken to do nothing, so that is what one copy's
+    actions are worth to the others.
+    """
+    if len(mapping.copies) > 1:
+        return mapping
+    inputs, actions = (_by_source(links) for links in (mapping.copies[0].inputs, mapping.copies[0].actions))
+    idle = next((links[0] for links in actions if len(links) == 1), None)
+    copies = []
+    for i in range(max(map(len, inputs), default=1)):
+        own = [links[i % len(links)] for links in actions]
+        others = [link for links in actions for link in links if link not in own]
+        rest = [replace(link, source=idle.source) for link in others] if idle else []
+        copies.append(Copy(tuple(links[i % len(links)] for links in inputs), (*own, *rest)))
+    return Mapping(tuple(copies)) if len(copies) > 1 else mapping
+
+
+def _by_source(links: tuple[Link, ...]) -> list[list[Link]]:
+    groups = defaultdict(list)
+    for link in links:
+        groups[link.source].append(link)
+    return list(groups.values())

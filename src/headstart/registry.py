@@ -1,0 +1,132 @@
+"""Which family a task or a saved file belongs to. A family is imported only when it is needed."""
+
+import inspect
+import os
+import pkgutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from headstart.core import storage
+from headstart.core.errors import HeadstartError, one_of
+from headstart.core.problem import Problem
+from headstart.core.run import Run, Savable
+from headstart.grid.maze import Maze
+from headstart.grid.readers import is_map
+from headstart.tasks.resolve import resolve
+from headstart.tasks.task import Task
+
+_SAVED = {
+    "reservoir-policy": "headstart.reservoir.policy:ReservoirPolicy",
+    "patch-dictionary": "headstart.grid.dictionary:Dictionary",
+    "grid-policy": "headstart.grid.policy:GridPolicy",
+}
+_PROBLEMS = {
+    "environments": "headstart.training.problem:ReservoirProblem",
+    "maps": "headstart.grid.problem:GridProblem",
+}
+_FINDING = {  # the options that say which task is meant, rather than how to learn it
+    "environments": ("env",),
+    "maps": ("start", "goal", "scenario", "row", "cell_size"),
+}
+
+
+def load(path: storage.PathLike) -> Any:
+    """Read a saved policy or dictionary. This runs no code from the file, and needs none of the environment's."""
+    stored = storage.load(path)
+    with storage.reading(path):
+        return from_stored(stored)
+
+
+def from_stored(stored: storage.Stored) -> Any:
+    """The policy or dictionary that a file's contents stand for."""
+    return pkgutil.resolve_name(_SAVED[one_of("kind of saved file", stored.kind, _SAVED)]).from_stored(stored)
+
+
+def is_saved(thing: object) -> bool:
+    """Is this something learned, or the name of a file that holds it, rather than a task?"""
+    if not isinstance(thing, str | os.PathLike):
+        return isinstance(thing, Savable | Run)
+    suffix = Path(thing).suffix.lower()
+    return suffix == ".npz" or (suffix != ".py" and not is_map(thing) and os.path.isfile(thing))  # noqa: PTH113
+
+
+def saved(thing: object, what: str) -> Savable:
+    """A policy or dictionary, from itself, its run or its file. `what` is its role, for the error."""
+    if isinstance(thing, Run):
+        return thing.knowledge
+    if isinstance(thing, Savable):
+        return thing
+    if isinstance(thing, str | os.PathLike) and is_saved(thing):
+        return load(thing)
+    raise HeadstartError(
+        f"the {what} must be something that headstart learned, or its .npz file, not {thing!r:.80}; "
+        "`train` learns from a task, and `imitate` from a policy trained elsewhere"
+    )
+
+
+def find(task: Any, **options: Any) -> Task | list[Maze]:
+    """The environment or the maps that `task` names. Options that are None count as not given."""
+    family, options = _family(task), _given(options)
+    _check_options(family, options, _FINDING[family])
+    if family == "maps":
+        return [_maze(one, options) for one in _several(task)]
+    return resolve(_several(task)[0], **options)
+
+
+def problem(task: Any, **options: Any) -> Problem:
+    """The task, with a learner and a budget from its family."""
+    family, options = _family(task), _given(options)
+    _check_options(family, options, _options(family))
+    finding = {name: options.pop(name) for name in _FINDING[family] if name in options}
+    return pkgutil.resolve_name(_PROBLEMS[family])(find(task, **finding), **options)
+
+
+def source_options(source: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a target's options that a source learned beside it shares."""
+    if _family(source) == "environments":
+        return {name: options.get(name) for name in ("learner", "steps", "units", "test_episodes")}
+    scaled = all(str(one).lower().endswith((".yaml", ".yml")) for one in _several(source))
+    return {"learner": options.get("learner"), "cell_size": options.get("cell_size") if scaled else None}
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _several(task: Any) -> list[Any]:
+    return list(task) if isinstance(task, list | tuple) else [task]
+
+
+def _family(task: Any) -> str:
+    tasks = _several(task)
+    for one in tasks:
+        if isinstance(one, Savable | Run) or str(one).lower().endswith(".npz"):
+            raise HeadstartError(f"{one!s:.80} is something learned, where a task belongs; the task comes last")
+    if tasks and all(isinstance(one, Maze) or is_map(one) for one in tasks):
+        return "maps"
+    if len(tasks) != 1:
+        raise HeadstartError("give one environment, or one or more maps (as files, or as Maze objects)")
+    return "environments"
+
+
+def _options(family: str) -> list[str]:
+    learning = list(inspect.signature(pkgutil.resolve_name(_PROBLEMS[family])).parameters)[1:]
+    return [*learning, *_FINDING[family]]
+
+
+def _check_options(family: str, options: Collection[str], known: Collection[str]) -> None:
+    for name in options:
+        if name not in known:
+            other = next(other for other in _PROBLEMS if other != family)
+            if name in _options(other):
+                raise HeadstartError(f"the option {name} is for {other}, not {family}; leave it out")
+            one_of("option", name, known)
+
+
+def _maze(thing: Any, options: dict[str, Any]) -> Maze:
+    if not isinstance(thing, Maze):
+        return Maze.read(thing, **options)
+    if for_files := sorted(options.keys() - {"start", "goal"}):
+        raise HeadstartError(f"the option {for_files[0]} is for reading a map's file; give it to Maze.read")
+    return thing.between(options.get("start"), options.get("goal"))

@@ -1,5 +1,0 @@
-"""Learned mappings: which input and action is which, from random play in both tasks and without their names."""
-
-from headstart.reservoir.matching.mappings import match
-
-__all__ = ["match"]

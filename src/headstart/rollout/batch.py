@@ -1,0 +1,113 @@
+"""What a learner asks to have played, and what it is told in return."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from headstart.reservoir.network import Network, Scaler
+
+UNLIMITED = 1 << 62
+
+
+class Sarsa(NamedTuple):
+    """How the agent explores and learns within its episodes. By default it does neither."""
+
+    rate: float = 0.0
+    discount: float = 1.0
+    epsilon: float = 0.0
+    noise: float = 0.0  # the width of the uniform noise inside each unit
+
+
+GREEDY = Sarsa()
+
+
+@dataclass(frozen=True, eq=False)
+class RolloutBatch:
+    """P networks behind one scaler, each to play E episodes."""
+
+    weights: np.ndarray  # (P, L + N, 1 + K + N) float32, padded with zeros to the largest N
+    units: np.ndarray  # (P,)
+    scaler: Scaler
+    keys: np.ndarray  # (P, E) uint32; an episode's start and luck depend on its key alone
+    sarsa: Sarsa = GREEDY
+    floor: float = -math.inf  # an episode is cut once its total falls below this
+    horizon: int = UNLIMITED  # or after this many steps
+    record: int = 0  # play one network for at most this many steps, and keep them
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], keys: np.ndarray, **options: Any) -> "RolloutBatch":
+        """The networks share the first one's scaler. Keys of shape (E,) give them all the same episodes."""
+        units = np.array([network.units for network in networks])
+        first, spare = networks[0], units.max() - units[0]
+        weights = np.zeros((len(networks), *np.add(first.weights.shape, spare)), np.float32)
+        for slot, network in zip(weights, networks, strict=True):
+            slot[: len(network.weights), : network.weights.shape[1]] = network.weights
+        return cls(weights, units, first.scaler, np.broadcast_to(keys, (len(units), keys.shape[-1])), **options)
+
+    @property
+    def capacity(self) -> int:
+        """N: the units that each network is padded to."""
+        return self.weights.shape[2] - 1 - len(self.scaler.gain)
+
+    @property
+    def chained(self) -> bool:
+        """Must each network's episodes be played one after another?"""
+        return self.sarsa.rate > 0 or self.record > 0
+
+
+@dataclass(frozen=True, eq=False)
+class RolloutResult:
+    """What came of a batch."""
+
+    steps: int
+    returns: np.ndarray  # (P, E); NaN where the steps ran out first
+    lengths: np.ndarray  # (P, E)
+    weights: np.ndarray  # as in the batch, after learning
+    trace: np.ndarray  # (recorded steps, rows): the first rows of the kernel's workspace after each step
+
+    @classmethod
+    def blank(cls, batch: RolloutBatch, rows: int) -> "RolloutResult":
+        """Arrays for an evaluator to fill in."""
+        returns, lengths = np.full(batch.keys.shape, np.nan), np.zeros(batch.keys.shape, np.int64)
+        return cls(0, returns, lengths, batch.weights.copy(), np.zeros((batch.record, rows), np.float32))
+
+    @property
+    def complete(self) -> bool:
+        """Was every episode played to its end?"""
+        return bool(self.lengths.all())
+
+
+def episode_keys(random: np.random.Generator, *shape: int) -> np.ndarray:
+    """Keys for fresh episodes."""
+    return random.integers(1 << 32, size=shape, dtype=np.uint32)
+
+
+class Evaluator(Protocol):
+    """Where batches are played."""
+
+    def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:
+        """Play the batch, stopping short of more than `allowance` steps."""
+
+
+class Search(Protocol):
+    """A learner at work. What it asks depends only on its seed and on what it was told."""
+
+    @property
+    def best(self) -> Network:
+        """The policy that it would hand over now."""
+
+    @property
+    def finished(self) -> float:
+        """The share of its work that is done, or 0 if it goes on until the budget ends."""
+
+    def ask(self) -> RolloutBatch | None:
+        """The next batch, or None when it has finished."""
+
+    def tell(self, outcome: RolloutResult) -> None:
+        """Take the outcome of the last batch asked for. Only the last of a run can be incomplete."""
+
+    def report(self) -> tuple[list[str], dict[str, Any]]:
+        """Sentences for the user, and details as JSON values."""

@@ -1,0 +1,1 @@
+"""One run: its budget, its held-out tests and its checkpoint."""

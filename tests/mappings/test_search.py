@@ -1,0 +1,219 @@
+"""Mappings are learned between tasks whose true relation the tests set up themselves."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from headstart.mappings.search import match
+from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.wiring import wire
+from headstart.rollout.transitions import Transitions
+from headstart.tasks.builtin.catalogue import BUILT_IN
+from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.spaces import interface_of
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+TASKS = BUILT_IN | {twin.name: twin for twin in TWINS.values()}
+
+
+def played(name, seed):
+    """A task's interface, and 1,000 steps of random play in it."""
+    env, rows, clock = replace(TASKS[name], max_steps=200).env(), [], 0
+    env.action_space.seed(seed)
+    seen, info = env.reset(seed=seed)
+    for _ in range(1000):
+        action = env.action_space.sample(info["action_mask"]) if info else env.action_space.sample()
+        after, reward, terminated, truncated, info = env.step(action)
+        rows.append((seen, np.atleast_1d(action), reward, clock))
+        seen, clock = after, clock + 1
+        if terminated or truncated:
+            (seen, info), clock = env.reset(), 0
+    return TASKS[name].interface, Transitions(*(np.array(part, np.float32) for part in zip(*rows, strict=True)))
+
+
+def nameless(inputs, action_space, bounds=(-math.inf, math.inf)):
+    return interface_of(spaces.Box(*bounds, (inputs,)), action_space, None, None)
+
+
+def sensed(side, inputs):
+    """The same play through other sensors, which declare no ranges."""
+    interface, transitions = side
+    return nameless(inputs.shape[1], spaces.Discrete(len(interface.actions))), replace(transitions, inputs=inputs)
+
+
+def robot(action_space, forces, seed):
+    """A point with a position and a velocity on each axis. `forces` turns (T, parts) actions into (T, axes)."""
+    action_space.seed(seed)
+    actions = np.array([np.atleast_1d(action_space.sample()) for _ in range(1000)])
+    pushes, random, rows = forces(actions), np.random.default_rng(seed), []
+    for t, push in enumerate(pushes):
+        if t % 50 == 0:
+            x, v = random.uniform(0, 1, len(push)), np.zeros(len(push))
+        rows.append(np.append(x, v))
+        x, v = x + 0.1 * v, 0.9 * v + 0.1 * push
+    transitions = Transitions(np.array(rows), actions, np.zeros(1000), np.arange(1000) % 50)
+    return nameless(2 * pushes.shape[1], action_space), transitions
+
+
+def pairs(links):
+    return {link.target: link.source for link in links}
+
+
+def fed(copy, source, target, inputs):
+    """What a copy's inputs get from those rows of the target's."""
+    values = np.zeros((len(inputs), len(source.inputs)))
+    for link in copy.inputs:
+        column = inputs[:, target.inputs.index(link.target)]
+        column = np.diff(column, prepend=column[0]) if link.change else column
+        values[:, source.inputs.index(link.source)] += link.scale * column + link.offset
+    return values
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Acrobot-v1", "MountainCar-v0", "Pendulum-v1", "DoublePole"])
+def test_a_task_maps_to_itself_exactly(name):
+    (copy,) = match(*played(name, 0), *played(name, 1))[0].copies
+    assert len(copy.inputs) == len(TASKS[name].inputs)
+    assert len(copy.actions) == len(TASKS[name].actions)
+    assert all((link.source, link.scale, link.offset) == (link.target, 1, 0) for link in copy.inputs + copy.actions)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize(("name", "odd"), [("CartPole-v1", [1, 1, 1, 1]), ("Acrobot-v1", [0, 1, 0, 1, 1, 1])])
+def test_shuffled_rescaled_and_useless_sensors_are_undone_up_to_a_mirror(name, odd, noise, seed):
+    random = np.random.default_rng(seed)
+    (source, ours), (_, theirs) = played(name, seed), played(name, seed + 10)
+    true, count = theirs.inputs, len(source.actions)
+    ours, theirs = (
+        replace(side, inputs=side.inputs + noise * true.std(0) * random.normal(size=true.shape))
+        for side in (ours, theirs)
+    )
+    inputs = np.column_stack([theirs.inputs, random.normal(size=1000), np.ones(1000), theirs.inputs[:, -1]])
+    width, order = inputs.shape[1], random.permutation(count)
+    inputs = (inputs + random.normal(size=width)) * random.choice([-7, -0.2, 0.1, 3], width)
+    target, theirs = sensed((source, theirs), random.permutation(inputs, axis=1))
+    (copy,) = match(source, ours, target, replace(theirs, actions=order[theirs.actions.astype(int)]))[0].copies
+
+    meanings = tuple(pairs(copy.actions)[target.actions[k]] for k in order)
+    assert meanings in (source.actions, source.actions[::-1])
+    mirror = np.where(odd, 1 if meanings == source.actions else -1, 1)
+    errors = fed(copy, source, target, theirs.inputs) - mirror * true
+    assert len(copy.inputs) == len(source.inputs)
+    assert (np.sqrt((errors**2).mean(0)) < 0.4 * true.std(0)).all()
+
+
+def test_a_removed_velocity_is_rebuilt_from_the_change_in_position():
+    side = played("CartPole-v1", 1)
+    (copy,) = match(*played("CartPole-v1", 0), *sensed(side, side[1].inputs[:, ::2]))[0].copies
+    changes = [link for link in copy.inputs if link.change]
+    assert pairs(changes) == {"obs[0]": "obs[1]", "obs[1]": "obs[3]"}
+    assert [link.scale for link in changes] == pytest.approx([1 / 0.02] * 2, rel=0.1)
+
+
+def test_added_sensors_are_left_unlinked():
+    (copy,) = match(*played("MountainCar2DNoVel", 0), *played("MountainCar2D", 1))[0].copies
+    assert pairs(copy.inputs) == {"x": "x"}
+
+
+@pytest.mark.parametrize("kind", ["", "NoVel"])
+def test_each_axis_gets_a_copy(kind):
+    first, second, *_ = match(*played(f"MountainCar2D{kind}", 0), *played(f"MountainCar3D{kind}", 1))
+    assert {copy.inputs[0].target: pairs(copy.actions) for copy in first.copies} == {
+        "x": {"west": "left", "east": "right"},
+        "y": {"south": "left", "north": "right"},
+    }
+    assert all((link.scale, link.offset) == (1, 0) for copy in first.copies for link in copy.inputs)
+    across = next(copy for copy in second.copies if copy.inputs[0].target == "x")
+    assert pairs(across.actions) == dict.fromkeys(["neutral", "south", "north"], "neutral") | {
+        "west": "left",
+        "east": "right",
+    }
+
+
+def test_queues_are_pooled_and_the_costlier_wins_a_tie():
+    (source, ours), (target, theirs) = played("JobScheduling2", 0), played("JobScheduling4", 1)
+    mapping = match(source, ours, target, theirs)[0]
+    (copy,) = mapping.copies
+    expected = {name: name.replace("type2", "type1").replace("type4", "type3") for name in target.inputs}
+    assert pairs(copy.inputs) == pairs(copy.actions) == expected
+    network = Network.blank(8, Scaler(np.zeros(8), np.ones(8)))
+    bias = wire(network, source, target, mapping, Scaler(np.zeros(16), np.ones(16))).w_out[:, 0]
+    assert bias[target.actions.index("type4_age0")] > bias[target.actions.index("type3_age0")]
+
+
+def test_each_part_of_a_multi_discrete_action_goes_with_its_axis():
+    source, target = robot(spaces.Discrete(3), lambda a: a - 1, 0), spaces.MultiDiscrete([3, 3])
+    target = robot(target, lambda a: np.array([0, 1, -1])[a[:, ::-1]], 1)
+    found = {
+        copy.inputs[0].target: {
+            target[0].actions.index(k): source[0].actions.index(j) for k, j in pairs(copy.actions).items()
+        }
+        for copy in match(*source, *target)[0].copies
+    }
+    assert found == {"obs[0]": {3: 1, 4: 2, 5: 0}, "obs[1]": {0: 1, 1: 2, 2: 0}}
+
+
+def test_continuous_actions_get_their_order_sign_and_scale():
+    source = robot(spaces.Box(-1, 1, (1,)), lambda a: a, 0)
+    target = robot(spaces.Box(-5, 5, (3,)), lambda a: a[:, [2, 0, 1]] * [0.2, -0.2, 0.2], 1)
+    found = {copy.inputs[0].target: copy.actions for copy in match(*source, *target)[0].copies}
+    assert {axis: (link.target, round(link.scale, 6)) for axis, (link,) in found.items()} == {
+        "obs[0]": ("action[2]", 5),
+        "obs[1]": ("action[0]", -5),
+        "obs[2]": ("action[1]", 5),
+    }
+
+
+def test_one_hot_inputs_are_told_apart_by_where_actions_lead():
+    def corridor(order, seed):
+        actions, place, places = np.random.default_rng(seed).integers(2, size=(1000, 1)), 0, []
+        for t in range(1000):
+            places.append(place := place if t % 40 else 0)
+            place = np.clip(place + 2 * actions[t, 0] - 1, 0, 6)
+        transitions = Transitions(np.eye(7)[order[places]], actions, np.zeros(1000), np.arange(1000) % 40)
+        return nameless(7, spaces.Discrete(2), (0, 1)), transitions
+
+    order = np.array([3, 6, 0, 2, 5, 1, 4])
+    (copy,) = match(*corridor(np.arange(7), 0), *corridor(order, 1))[0].copies
+    assert pairs(copy.inputs) == {f"obs[{k}]": f"obs[{j}]" for j, k in enumerate(order)}
+    assert {(link.scale, link.offset) for link in copy.inputs} == {(1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("CartPole-v1", "Acrobot-v1"), ("CartPole-v1", "MountainCar-v0"), ("Pendulum-v1", "CartPole-v1")],
+)
+def test_unrelated_tasks_get_no_mapping(source, target):
+    assert match(*played(source, 0), *played(target, 1)) == []
+
+
+def test_the_answer_is_a_few_distinct_mappings_and_always_the_same():
+    sides = *played("MountainCar2D", 2), *played("MountainCar3D", 3)
+    found = match(*sides)
+    assert 1 < len(set(found)) == len(found) <= 4
+    assert match(*sides) == found
+
+
+@pytest.mark.parametrize("action_space", [spaces.Discrete(1), spaces.Discrete(3), spaces.Box(-np.inf, np.inf, (2,))])
+@pytest.mark.parametrize(("steps", "length"), [(0, 1), (3, 3), (30, 1), (60, 2), (25, 25), (300, 4), (300, 300)])
+def test_degenerate_play_gives_valid_mappings_or_none(action_space, steps, length):
+    random, interface = np.random.default_rng(0), nameless(3, action_space)
+    action_space.seed(0)
+    actions = np.array([action_space.sample() for _ in range(steps)]).reshape(steps, len(interface.action_low))
+    clock, noise = np.arange(steps) % length, random.normal(size=(steps, 3))
+    kinds = [0 * noise, noise, 1e30 * noise, 0 * noise + clock[:, None], (noise + actions[:, :1]).cumsum(0)]
+    sides = [Transitions(inputs.astype(np.float32), actions, np.ones(steps), clock) for inputs in kinds]
+    for ours in sides:
+        for theirs in (ours, sides[-1]):
+            for mapping in match(interface, ours, interface, theirs):
+                mapping.check(interface, interface)
+
+
+def test_a_huge_task_gets_no_mapping():
+    transitions = Transitions(np.zeros((50, 4096)), np.zeros((50, 1)), np.zeros(50), np.arange(50))
+    side = nameless(4096, spaces.Discrete(2)), transitions
+    assert match(*side, *side) == []

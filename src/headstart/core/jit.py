@@ -16,13 +16,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums keep their order and NaN stays NaN. NumPy's error model leaves out the checks that block vectorising.
 OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+KERNEL = Path(__file__).parents[1] / "reservoir" / "kernel"  # whose lanes any compiled function may use
 
 
 def compiled(function: Function, fingerprint: str = "") -> Function:
     """Compile on first use, and keep the machine code on disk.
 
     Numba notices changes only in the function's own file. So the cache entry is named after every source file in the
-    same folder, and after `fingerprint`, which stands for any code that the function reaches outside it.
+    same folder and in the kernel's, and after `fingerprint`, which stands for any code that the function reaches outside it.
     """
     sources = _digest(Path(function.__code__.co_filename).parent) + fingerprint
     function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:20]
@@ -44,7 +45,7 @@ def spliced(function: Function) -> Function:
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    files = [Path(__file__), *sorted(folder.glob("*.py"))]
+    files = [Path(__file__), *sorted({*folder.glob("*.py"), *KERNEL.glob("*.py")})]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

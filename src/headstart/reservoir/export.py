@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from headstart.core.errors import HeadstartError
+from headstart.reservoir.actions import action_ranges
 from headstart.reservoir.network import Network
 from headstart.reservoir.policy import ReservoirPolicy
-from headstart.reservoir.workspaces import action_ranges
 from headstart.tasks.interface import Field, Interface
 
 try:
@@ -49,7 +49,7 @@ def _field(graph: "_Graph", field: Field) -> str:
 
 def _step(graph: "_Graph", network: Network, inputs: str, state: str) -> tuple[str, str]:
     """The paper's equations 1 and 2: the readout, and the new state."""
-    scaled = graph.node("Mul", graph.node("Sub", inputs, network.scaler.centre), network.scaler.gain)
+    scaled = graph.node("Mul", graph.node("Sub", inputs, network.scaler.centre.astype(np.float32)), network.scaler.gain)
 
     def layer(weights: np.ndarray, units: str) -> str:
         return graph.node("Gemm", graph.node("Concat", scaled, units, axis=1), weights[:, 1:].T, weights[:, 0])

@@ -11,8 +11,10 @@ MAX_UNITS = 1000
 UNBOUNDED = 1e6  # environments declare such bounds when they mean none
 LOOPED = 0.001  # the least spectral radius that shows a loop among the units
 
-# A unit's role. Learners shape the free ones. The others are fixed: see `Network.with_change` and `with_delay`.
-ROLES = FREE, HOLD, CHANGE, DELAY = range(4)
+# A unit's role. Learners shape the free ones, and the others are fixed. For HOLD, CHANGE and DELAY, see
+# `Network.with_change` and `with_delay`. MEMORY units are the actor-critic's reservoir. If there are ACTION units,
+# they are the first L and have no weights of their own: after each choice they are set to the action's levels.
+ROLES = FREE, HOLD, CHANGE, DELAY, ACTION, MEMORY = range(6)
 HOLD_GAIN = 0.01  # so small that tanh is linear
 
 
@@ -20,12 +22,12 @@ HOLD_GAIN = 0.01  # so small that tanh is linear
 class Scaler:
     """The network sees (input - centre) * gain."""
 
-    centre: np.ndarray
+    centre: np.ndarray  # float64, for a small signal on a large value
     gain: np.ndarray
 
     def __post_init__(self) -> None:
-        for name in "centre", "gain":
-            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float32))
+        object.__setattr__(self, "centre", np.array(self.centre, np.float64))
+        object.__setattr__(self, "gain", np.asarray(self.gain, np.float32))
 
     @classmethod
     def declared(cls, task: Task, otherwise: "Scaler | None" = None) -> "Scaler":
@@ -65,6 +67,7 @@ class Network:
     scaler: Scaler
     roles: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))  # (N,); FREE where not given
     genes: Genes | None = None
+    squashed: bool = False  # continuous readouts pass through tanh, where otherwise they are clipped
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", np.asarray(self.weights, np.float32))
@@ -116,10 +119,22 @@ class Network:
         """(N,): which units give an input's change or its earlier value, and so serve as further inputs."""
         return np.isin(self.roles, (CHANGE, DELAY))
 
-    def features(self, inputs: np.ndarray, clock: np.ndarray) -> np.ndarray:
-        """(T, 1 + K + N): what the readout sees at each step, where `clock` counts each episode's steps from 0."""
+    @property
+    def hears_actions(self) -> bool:
+        """Do its units hear the last action?"""
+        return bool(self.units and self.roles[0] == ACTION)
+
+    def features(self, inputs: np.ndarray, clock: np.ndarray, levels: np.ndarray | None = None) -> np.ndarray:
+        """(T, 1 + K + N): what the readout sees at each step, where `clock` counts each episode's steps from 0.
+
+        A network that hears its actions needs their `levels`, of shape (T, L).
+        """
         seen = np.column_stack([np.ones(len(clock)), self.scaler.scaled(inputs)])
         drive = seen @ self.w_in.T
+        if self.hears_actions:
+            assert levels is not None
+            later = np.flatnonzero(clock)
+            drive[later] += levels[later - 1] @ self.w[:, : self.outputs].T
         units = np.tanh(drive)
         if self.w.any():
             order = np.argsort(clock, kind="stable")  # the episodes advance side by side

@@ -1,7 +1,7 @@
 """A trained echo state network that acts in its environment's own terms, and its file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,8 @@ import numpy as np
 from headstart.core.errors import HeadstartError
 from headstart.core.run import Savable
 from headstart.core.storage import Stored
-from headstart.reservoir.kernel import stepwise
-from headstart.reservoir.kernel.workspace import FAULT
-from headstart.reservoir.network import FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
-from headstart.reservoir.workspaces import new_workspace, shape_of
-from headstart.rollout.batch import RolloutBatch
+from headstart.reservoir.agent import Agent
+from headstart.reservoir.network import ACTION, FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
 from headstart.rollout.transitions import Transitions
 from headstart.tasks.diagnostics import check_inputs
 from headstart.tasks.interface import Interface
@@ -22,17 +19,13 @@ from headstart.tasks.interface import Interface
 KIND = "reservoir-policy"
 
 
-class _Lane:
-    """A workspace of one lane, with a view of each section that `act` touches."""
+class _Episode:
+    """What `act` keeps between calls."""
 
     def __init__(self, interface: Interface, network: Network) -> None:
-        shape = shape_of(interface, masked=True)
-        self.cells, workspace = new_workspace(interface, shape, RolloutBatch.of([network], np.zeros(1, np.uint32)), 1)
-        workspace.weights[:, 0] = network.weights.ravel()
-        self.plan = stepwise.plan_of(shape, network.units)
-        self.inputs, self.action, self.allowed = workspace.inputs[:, 0], workspace.action[:, 0], workspace.allowed[:, 0]
-        self.units, self.values = workspace.features[1 + network.inputs :, 0], workspace.values[:, 0]
-        self.masked = False
+        self.agent = Agent(interface, network)
+        self.inputs = np.zeros(network.inputs)
+        self.everything, self.allowed = np.ones((2, network.outputs), np.float32)
         self.batch = np.zeros((0, network.units), np.float32)  # the units' states after the last `predict`
 
 
@@ -44,6 +37,7 @@ class ReservoirPolicy(Savable):
     network: Network
     transitions: Transitions  # a sample of its task, for learning mappings from it
     lineage: tuple[dict[str, Any], ...]  # each task that it learned on, the latest last
+    critic: dict[str, np.ndarray] = field(default_factory=dict)  # the actor-critic's, for learning on
 
     @property
     def scaler(self) -> Scaler:
@@ -52,24 +46,25 @@ class ReservoirPolicy(Savable):
     @property
     def values(self) -> np.ndarray:
         """The readout at the last `act`: one value for each action."""
-        return self._lane.values.copy()
+        return self._episode.agent.values.copy()
 
     def reset(self) -> None:
         """Clear the reservoir's memory."""
-        self._lane.units[:] = self._lane.batch[:] = 0
+        self._episode.agent.reset()
+        self._episode.batch[:] = 0
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         """The greedy action. `mask` is the environment's `info["action_mask"]`, if it gives one."""
-        lane = self._lane
-        self.interface.write(observation, lane.inputs)
-        if mask is not None or lane.masked:
-            self.interface.write_mask(np.ones_like(lane.allowed) if mask is None else mask, lane.allowed)
-            lane.masked = mask is not None
-        if stepwise.think_alone(lane.cells, lane.plan):
-            lane.cells[FAULT] = 0
-            check_inputs("the environment", self.interface, lane.inputs)
+        episode, interface = self._episode, self.interface
+        interface.write(observation, episode.inputs)
+        if mask is None and type(observation) is not np.ndarray and isinstance(observation, Mapping):
+            mask = observation.get("action_mask") if interface.groups else None
+        if mask is not None:
+            interface.write_mask(mask, episode.allowed)
+        if not episode.agent.step(episode.inputs, episode.everything if mask is None else episode.allowed, 0.0):
+            check_inputs("the environment", interface, episode.inputs)
             raise HeadstartError("the observation is too large for float32")
-        return self.interface.read(lane.action)
+        return interface.read(episode.agent.action)
 
     def predict(
         self,
@@ -83,7 +78,7 @@ class ReservoirPolicy(Savable):
 
         Without `state`, it goes on from the last call.
         """
-        lane, count = self._lane, self._batch_size(observation)
+        lane, count = self._episode, self._batch_size(observation)
         if state is not None:
             if np.shape(state) != (count or 1, self.network.units):
                 raise HeadstartError("state must be None, or what predict last gave for as many environments")
@@ -94,9 +89,9 @@ class ReservoirPolicy(Savable):
             lane.batch[np.asarray(episode_start, bool).reshape(-1)] = 0
         actions = []
         for i, units in enumerate(lane.batch):
-            lane.units[:] = units
+            lane.agent.units[:] = units
             actions.append(self.act(*(_pick(part, i) if count else part for part in (observation, action_masks))))
-            units[:] = lane.units
+            units[:] = lane.agent.units
         return np.array(actions) if count else actions[0], lane.batch.copy()
 
     def _batch_size(self, observation: Any) -> int:
@@ -110,11 +105,11 @@ class ReservoirPolicy(Savable):
         return count if (stacked or count > 1) and np.shape(observation)[:1] == (count,) else 0
 
     @cached_property
-    def _lane(self) -> _Lane:
-        return _Lane(self.interface, self.network)
+    def _episode(self) -> _Episode:
+        return _Episode(self.interface, self.network)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.interface, self.network, self.transitions, self.lineage)
+        return type(self), (self.interface, self.network, self.transitions, self.lineage, self.critic)
 
     def __repr__(self) -> str:
         return f"<ReservoirPolicy for {self.lineage[-1]['task']}, {self.network.units} units>"
@@ -136,8 +131,12 @@ class ReservoirPolicy(Savable):
         network = self.network
         genes = network.genes and network.genes._asdict()
         header = {"interface": self.interface.to_json(), "lineage": list(self.lineage), "genes": genes}
-        arrays = {"weights": network.weights, "roles": network.roles} | vars(self.scaler)
-        return Stored(KIND, header, arrays | {f"sample_{k}": array for k, array in self.transitions.arrays().items()})
+        header |= {"squashed": True} if network.squashed else {}
+        sample = self.transitions.arrays()
+        arrays = {"weights": network.weights, "roles": network.roles, "gain": self.scaler.gain}
+        arrays |= {f"sample_{name}": array for name, array in sample.items()}
+        arrays |= {"centre": _narrowed(self.scaler.centre), "sample_inputs": _narrowed(sample["inputs"])}
+        return Stored(KIND, header, arrays | {f"critic_{name}": array for name, array in self.critic.items()})
 
     @classmethod
     def from_stored(cls, stored: Stored) -> "ReservoirPolicy":
@@ -145,6 +144,10 @@ class ReservoirPolicy(Savable):
         header, interface = stored.header, Interface.from_json(stored.header["interface"])
         with np.errstate(over="raise"):
             arrays = {name: array.astype(np.float32, casting="same_kind") for name, array in stored.arrays.items()}
+        arrays |= {name: stored.arrays[name].astype(float) for name in ("centre", "sample_inputs")}
+        critic = {name.removeprefix("critic_"): a for name, a in stored.arrays.items() if name.startswith("critic_")}
+        if not all(np.isfinite(array).all() for array in critic.values()):
+            raise ValueError("its critic must be finite numbers")
         inputs, units, steps = len(interface.inputs), len(arrays["roles"]), len(arrays["sample_clock"])
         shapes = {
             "weights": (len(interface.actions) + units, 1 + inputs + units),
@@ -152,7 +155,7 @@ class ReservoirPolicy(Savable):
             "centre": (inputs,),
             "gain": (inputs,),
             "sample_inputs": (steps, inputs),
-            "sample_actions": (steps, len(interface.groups or interface.actions)),
+            "sample_actions": (steps, len(interface.action_low)),
             "sample_rewards": (steps,),
             "sample_clock": (steps,),
         }
@@ -163,13 +166,22 @@ class ReservoirPolicy(Savable):
         lineage = tuple(dict(entry, task=str(entry["task"])) for entry in header["lineage"])
         if not lineage or (arrays["gain"] <= 0).any() or not np.isin(arrays["roles"], ROLES).all():
             raise ValueError("its lineage, scaler or roles make no sense")
-        clock, actions = arrays["sample_clock"], arrays["sample_actions"]
-        known = not interface.groups or ((actions >= 0) & (actions < interface.groups)).all()
+        clock, actions = arrays["sample_clock"], arrays["sample_actions"][:, : len(interface.groups)]
+        known = ((actions >= 0) & (actions < interface.groups)).all()
         if not (known and steps and ((clock == 0) | (np.diff(clock, prepend=-1) == 1)).all()):
             raise ValueError("its sample of steps makes no sense")
-        network = Network(arrays["weights"], Scaler(arrays["centre"], arrays["gain"]), arrays["roles"], genes)
+        scaler = Scaler(arrays["centre"], arrays["gain"])
+        network = Network(arrays["weights"], scaler, arrays["roles"], genes, bool(header.get("squashed")))
+        if np.flatnonzero(network.roles == ACTION).tolist() not in ([], list(range(network.outputs))):
+            raise ValueError("its first units must hear one action each, or none")
         sample = {name.removeprefix("sample_"): arrays[name] for name in shapes if name.startswith("sample_")}
-        return cls(interface, network, Transitions(**sample), lineage)
+        return cls(interface, network, Transitions(**sample), lineage, critic)
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    """As float32, if that loses nothing."""
+    narrow = array.astype(np.float32)
+    return narrow if np.array_equal(narrow, array) else array
 
 
 def _pick(batch: Any, i: int) -> Any:

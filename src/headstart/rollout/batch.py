@@ -3,25 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.network import ACTION, Network, Scaler
+from headstart.reservoir.workspaces import GREEDY, Sarsa
 
 UNLIMITED = 1 << 62
-
-
-class Sarsa(NamedTuple):
-    """How the agent explores and learns within its episodes. By default it does neither."""
-
-    rate: float = 0.0
-    discount: float = 1.0
-    epsilon: float = 0.0
-    noise: float = 0.0  # the width of the uniform noise inside each unit
-
-
-GREEDY = Sarsa()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +25,8 @@ class RolloutBatch:
     floor: float = -math.inf  # an episode is cut once its total falls below this
     horizon: int = UNLIMITED  # or after this many steps
     record: int = 0  # play one network for at most this many steps, and keep them
+    squashed: np.ndarray | bool = False  # of each network, or of all
+    hears_actions: np.ndarray | bool = False
 
     @classmethod
     def of(cls, networks: Sequence[Network], keys: np.ndarray, **options: Any) -> "RolloutBatch":
@@ -45,7 +36,16 @@ class RolloutBatch:
         weights = np.zeros((len(networks), *np.add(first.weights.shape, spare)), np.float32)
         for slot, network in zip(weights, networks, strict=True):
             slot[: len(network.weights), : network.weights.shape[1]] = network.weights
+        options["squashed"] = np.array([network.squashed for network in networks])
+        options["hears_actions"] = np.array([network.hears_actions for network in networks])
         return cls(weights, units, first.scaler, np.broadcast_to(keys, (len(units), keys.shape[-1])), **options)
+
+    def network(self, index: int) -> Network:
+        """One of the networks, without its padding. Of its roles it keeps only those that change how it acts."""
+        units, outputs = self.units[index], self.weights.shape[1] - self.capacity
+        squashed, hears = (bool(flag[index] if np.ndim(flag) else flag) for flag in (self.squashed, self.hears_actions))
+        weights = self.weights[index, : outputs + units, : 1 + len(self.scaler.gain) + units]
+        return Network(weights, self.scaler, np.full(outputs * hears, ACTION), squashed=squashed)
 
     @property
     def capacity(self) -> int:

@@ -11,7 +11,7 @@ from numba.core.errors import NumbaError
 from headstart.core.errors import HeadstartError
 from headstart.reservoir.kernel.lanes import WIDTH
 from headstart.reservoir.kernel.play import Work, fuse
-from headstart.reservoir.kernel.workspace import FAULT, FENCE, HORIZON
+from headstart.reservoir.kernel.workspace import FAULT, FENCE, HEARS_ACTIONS, HORIZON, SQUASHED, TRAITS
 from headstart.reservoir.workspaces import new_workspace, shape_of, traced_rows
 from headstart.rollout.batch import UNLIMITED, RolloutBatch, RolloutResult
 from headstart.tasks.compiled import CompiledTask
@@ -68,9 +68,12 @@ class CompiledEvaluator:
 def _work(batch: RolloutBatch, outcome: RolloutResult) -> Work:
     count, episodes = batch.keys.shape
     jobs = 1 if batch.chained else episodes  # for each network
+    traits = np.empty((count, TRAITS), np.float32)
+    traits[:, SQUASHED], traits[:, HEARS_ACTIONS] = batch.squashed, batch.hears_actions
     return Work(
         outcome.weights.reshape(count, -1),
         batch.units.astype(np.int64),
+        traits,
         np.array(batch.keys, order="C").view(np.float32),
         batch.chained,
         (-batch.units).argsort(kind="stable").repeat(jobs),

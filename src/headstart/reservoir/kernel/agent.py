@@ -15,10 +15,12 @@ from headstart.reservoir.kernel.workspace import (
     DISCOUNT,
     EPSILON,
     FAULT,
+    HEARS_ACTIONS,
     KEY,
     NOISE,
     RATE,
     REWARD,
+    SQUASHED,
     TERMINATED,
     UNITS,
     VALUE,
@@ -32,17 +34,26 @@ LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays
 @spliced
 def think(workspace: Workspace, units: int) -> None:
     """Turn `workspace.inputs` into `workspace.action`, and learn from the last step."""
-    _sense(workspace)
-    _excite(workspace, units)
-    _multiply(workspace, 0, workspace.shape.ends[-1], units, workspace.values)  # equations 2 and 3
-    if workspace.shape.continuous:
-        _steer(workspace)
-        return
+    sense(workspace)
+    multiply(workspace, workspace.shape.ends[-1], units, units, workspace.sums)  # equation 1
+    disturb(workspace, units)
+    for i in range(units):
+        workspace.features[1 + workspace.shape.inputs + i] = tanh(workspace.sums[i])
+    multiply(workspace, 0, workspace.shape.ends[-1], units, workspace.values)  # equations 2 and 3
+    decide(workspace, units)
+
+
+@spliced
+def decide(workspace: Workspace, units: int) -> None:
+    """Turn `workspace.values` into `workspace.action`, and learn from the last step."""
     status = workspace.status
     value = _choose(workspace)
-    if bits(status[RATE] > 0):
+    _steer(workspace)
+    if workspace.shape.groups and bits(status[RATE] > 0):
         _reinforce(workspace, units, fma(value, status[DISCOUNT], status[REWARD]), status[CLOCK] > 0)
         _remember(workspace, units, value)
+    if bits(workspace.traits[HEARS_ACTIONS] > 0):
+        _hear(workspace)
 
 
 @spliced
@@ -71,7 +82,8 @@ def tanh(x: Any) -> Any:
 
 
 @spliced
-def _sense(workspace: Workspace) -> None:
+def sense(workspace: Workspace) -> None:
+    """Scale the inputs."""
     fault = workspace.status[FAULT]
     for k in range(workspace.shape.inputs):
         scaled = (workspace.inputs[k] - workspace.centre[k]) * workspace.gain[k]
@@ -81,7 +93,7 @@ def _sense(workspace: Workspace) -> None:
 
 
 @spliced
-def _multiply(workspace: Workspace, first: int, count: int, units: int, out: Any) -> None:
+def multiply(workspace: Workspace, first: int, count: int, units: int, out: Any) -> None:
     """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load.
 
     Every other step takes the rows backwards: of weights that overflow a cache, those used last are still in it.
@@ -106,26 +118,23 @@ def _multiply(workspace: Workspace, first: int, count: int, units: int, out: Any
 
 
 @spliced
-def _excite(workspace: Workspace, units: int) -> None:
-    """Equation 1: x <- tanh(W_in u + W x + v)."""
+def disturb(workspace: Workspace, units: int) -> None:
+    """Add equation 1's noise to the units' sums."""
     status, sums, parts = workspace.status, workspace.sums, len(workspace.shape.ends)
-    _multiply(workspace, workspace.shape.ends[-1], units, units, sums)
     if bits(status[NOISE] > 0):
         for i in range(units):
             noise = (draw(status[KEY], status[CLOCK], parts + i) - 0.5) * status[NOISE]
             sums[i] = sums[i] + where(status[UNITS] > i, noise, 0)
-    for i in range(units):
-        workspace.features[1 + workspace.shape.inputs + i] = tanh(sums[i])
 
 
 @spliced
 def _choose(workspace: Workspace) -> Any:
-    """Choose each part of the action epsilon-greedily among those allowed, and return the action's value."""
+    """Choose in each group epsilon-greedily among those allowed, and return the action's value."""
     status, masked = workspace.status, workspace.shape.masked
     zero = where(status[CLOCK] < 0, 0, 0)
     total, start = zero, 0
-    for part, end in enumerate(workspace.shape.ends):
-        count = zero
+    for part in range(workspace.shape.groups):
+        count, end = zero, workspace.shape.ends[part]
         for row in range(start, end):
             count = count + (workspace.allowed[row] if masked else zero + 1)
         # Below 1 with probability epsilon, and then uniform: it says whether to explore, and how far down the list.
@@ -150,12 +159,31 @@ def _choose(workspace: Workspace) -> Any:
 @spliced
 def _steer(workspace: Workspace) -> None:
     """Stretch each readout from [-1, 1] to its action's range. With probability epsilon, act at random."""
-    status = workspace.status
-    for part in range(len(workspace.shape.ends)):
+    status, shape = workspace.status, workspace.shape
+    squashed = workspace.traits[SQUASHED] > 0
+    for part in range(shape.groups, len(shape.ends)):
+        level, ranges = workspace.values[shape.ends[part] - 1], workspace.ranges[4 * (part - shape.groups) :]
+        if bits(squashed):
+            level = where(squashed, tanh(level), level)
         chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
-        level = where(chance < 1, fma(chance, 2, -1), workspace.values[part])
-        centre, half, low, high = workspace.ranges[4 * part], workspace.ranges[4 * part + 1], 4 * part + 2, 4 * part + 3
-        workspace.action[part] = clip(fma(level, half, centre), workspace.ranges[low], workspace.ranges[high])
+        level = where(chance < 1, fma(chance, 2, -1), level)
+        workspace.action[part] = clip(fma(level, ranges[1], ranges[0]), ranges[2], ranges[3])
+
+
+@spliced
+def _hear(workspace: Workspace) -> None:
+    """Set the first units to the action's levels, in the lanes whose network hears its actions."""
+    shape, hears, start = workspace.shape, workspace.traits[HEARS_ACTIONS] > 0, 0
+    units = workspace.features[1 + shape.inputs :]
+    for part in range(len(shape.ends)):
+        action = workspace.action[part]
+        if part < shape.groups:
+            for row in range(start, shape.ends[part]):
+                units[row] = where(hears, where(action == row - start, 1, 0), units[row])
+        else:
+            ranges = workspace.ranges[4 * (part - shape.groups) :]
+            units[start] = where(hears, clip((action - ranges[0]) / ranges[1], -1, 1), units[start])
+        start = shape.ends[part]
 
 
 @spliced
@@ -164,7 +192,8 @@ def _reinforce(workspace: Workspace, units: int, target: Any, lanes: Any) -> Non
     status, previous = workspace.status, workspace.previous
     update = where(lanes, clip((target - status[VALUE]) * status[RATE], -LARGEST_UPDATE, LARGEST_UPDATE), 0)
     start = 0
-    for part, end in enumerate(workspace.shape.ends):
+    for part in range(workspace.shape.groups):
+        end = workspace.shape.ends[part]
         for row in range(start, end):
             w = workspace.weights[row * workspace.stride :]
             gain = where(workspace.last_action[part] == row - start, update, 0)
@@ -176,7 +205,7 @@ def _reinforce(workspace: Workspace, units: int, target: Any, lanes: Any) -> Non
 @spliced
 def _remember(workspace: Workspace, units: int, value: Any) -> None:
     workspace.status[VALUE] = value
-    for part in range(len(workspace.shape.ends)):
+    for part in range(workspace.shape.groups):
         workspace.last_action[part] = workspace.action[part]
     for j in range(1 + workspace.shape.inputs + units):
         workspace.previous[j] = workspace.features[j]

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16  # two AVX2 registers, which hides the latency of a multiply-add
+TILE = 64  # the width at which one episode's units are worked out together
 
 FLOAT, WORD = ir.FloatType(), ir.IntType(32)
 
@@ -116,10 +117,10 @@ def bits(_: Any, mask: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def rows_of(_: Any, cells: Any, width: Any) -> Any:
-    """The `Rows` of a contiguous float32 array of shape (rows, width). The width is a constant."""
+    """The `Rows` of a contiguous float32 array, or other `Rows` seen at another width. The width is a constant."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_array(cells)(context, builder, values[0]).data
+        return values[0] if isinstance(cells, Rows) else context.make_array(cells)(context, builder, values[0]).data
 
     return Rows(width.literal_value)(cells, width), emit
 

@@ -24,6 +24,7 @@ from headstart.reservoir.kernel.workspace import (
     STATUS_ROWS,
     TERMINATED,
     TOTAL,
+    TRAITS,
     UNITS,
     Shape,
     Workspace,
@@ -43,6 +44,7 @@ class Work(NamedTuple):
 
     weights: np.ndarray  # (networks, cells), updated in place by learning
     units: np.ndarray  # (networks,)
+    traits: np.ndarray  # (networks, TRAITS)
     keys: np.ndarray  # (networks, episodes), the bits of each in a float32
     chained: bool  # a job is all of a network's episodes, as learning needs; otherwise it is one episode
     networks: np.ndarray  # (jobs,), with similar sizes together
@@ -77,11 +79,11 @@ def _claim(queue: np.ndarray, job: int) -> tuple[int, int]:
 
 def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> Kernel:
     inputs, outputs, parts, size = shape.inputs, shape.ends[-1], len(shape.ends), shape.state
-    masked, continuous, ends = shape.masked, shape.continuous, shape.ends
+    masked, groups, ends = shape.masked, shape.groups, shape.ends
     at_action = STATUS_ROWS + inputs
     at_state = at_action + parts
 
-    if continuous:
+    if not groups:
         action_of = inlined(lambda workspace, lane: column_of(workspace.status, lane, at_action, parts))
     else:
         action_of = inlined(lambda workspace, lane: np.int32(workspace.action[0, lane]))
@@ -116,7 +118,7 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
         return bits((status[TERMINATED] > 0) | (status[CLOCK] >= status[HORIZON]) | (status[TOTAL] < status[FLOOR]))
 
     def play(cells: np.ndarray, capacity: int, allowance: int, work: Work) -> int:
-        workspace = lay_out(rows_of(cells, WIDTH), Shape(inputs, ends, masked, continuous, size), capacity)
+        workspace = lay_out(rows_of(cells, WIDTH), Shape(inputs, ends, masked, groups, size), capacity)
         width = cells.shape[1]  # known only at run time: a constant loop over lanes is unrolled, and stays scalar
         status, weights, queue, trace = workspace.status, work.weights, work.queue, work.trace
         jobs, episodes, seated = np.full(WIDTH, TAKEN), np.full(WIDTH, TAKEN), np.full(WIDTH, -1)
@@ -143,6 +145,8 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
                     if episode != TAKEN:
                         live, network = live + 1, work.networks[cursor]
                         status[UNITS, lane] = work.units[network]
+                        for trait in range(TRAITS):
+                            workspace.traits[trait, lane] = work.traits[network, trait]
                         if work.chained or network != seated[lane]:
                             for i in range(weights.shape[1]):
                                 workspace.weights[i, lane] = weights[network, i]

@@ -13,12 +13,12 @@ from headstart.reservoir.kernel.workspace import CLOCK, FAULT, Shape, Workspace,
 
 def plan_of(shape: Shape, capacity: int) -> np.ndarray:
     """The workspace's dimensions as one array, which crosses into compiled code far faster than a tuple."""
-    return np.array([capacity, shape.inputs, shape.masked, shape.continuous, *shape.ends], np.int64)
+    return np.array([capacity, shape.inputs, shape.masked, shape.groups, *shape.ends], np.int64)
 
 
 @inlined
 def _workspace(rows: Any, plan: np.ndarray) -> Workspace:
-    return lay_out(rows, Shape(plan[1], plan[4:], plan[2] > 0, plan[3] > 0, 0), plan[0])
+    return lay_out(rows, Shape(plan[1], plan[4:], plan[2] > 0, plan[3], 0), plan[0])
 
 
 def _thinker(width: int) -> Callable[[np.ndarray, np.ndarray], int]:
@@ -32,7 +32,7 @@ def _thinker(width: int) -> Callable[[np.ndarray, np.ndarray], int]:
     return compiled(think, str(width))
 
 
-think, think_alone = _thinker(WIDTH), _thinker(1)
+think = _thinker(WIDTH)
 
 
 @compiled

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from numba.extending import register_jitable
 
 from headstart.core.jit import OPTIONS
+from headstart.reservoir.kernel.lanes import TILE
 
 # The rows of `Workspace.status`.
 (
@@ -26,6 +27,7 @@ from headstart.core.jit import OPTIONS
     FENCE,  # NaN until a task writes outside its lists
     STATUS_ROWS,
 ) = range(17)
+SQUASHED, HEARS_ACTIONS, TRAITS = range(3)  # the rows of `Workspace.traits`, each 1 or 0
 
 
 class Shape(NamedTuple):
@@ -34,7 +36,7 @@ class Shape(NamedTuple):
     inputs: int
     ends: Any  # for each part of an action, the readout row after its last
     masked: bool
-    continuous: bool  # each part is one row, whose value is the action
+    groups: int  # the first parts are choices; each of the others is one row, whose value is the action
     state: int = 0  # the size of a compiled task's state
 
 
@@ -49,6 +51,7 @@ class Workspace(NamedTuple):
     action: Any
     state: Any
     allowed: Any  # 1 or 0 for each readout row
+    traits: Any  # of the lane's network
     last_action: Any
     values: Any  # the readout
     centre: Any  # the scaler
@@ -71,15 +74,16 @@ def lay_out(cells: Any, shape: Shape, capacity: int) -> Workspace:
     action = STATUS_ROWS + shape.inputs
     state = action + parts
     allowed = state + shape.state
-    last_action = allowed + outputs
+    traits = allowed + outputs
+    last_action = traits + TRAITS
     values = last_action + parts
     centre = values + outputs
     gain = centre + shape.inputs
     ranges = gain + shape.inputs
-    features = ranges + 4 * parts
+    features = ranges + 4 * (parts - shape.groups)
     previous = features + stride
     sums = previous + stride
-    weights = sums + capacity
+    weights = sums + (capacity + TILE - 1) // TILE * TILE
     size = weights + (outputs + capacity) * stride
     return Workspace(
         shape,
@@ -89,7 +93,8 @@ def lay_out(cells: Any, shape: Shape, capacity: int) -> Workspace:
         cells[STATUS_ROWS:action],
         cells[action:state],
         cells[state:allowed],
-        cells[allowed:last_action],
+        cells[allowed:traits],
+        cells[traits:last_action],
         cells[last_action:values],
         cells[values:centre],
         cells[centre:gain],

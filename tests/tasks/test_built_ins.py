@@ -8,6 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.integrate import solve_ivp
 
+from headstart.tasks.builtin import keepaway
 from headstart.tasks.builtin.catalogue import BUILT_IN
 from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.resolve import resolve
@@ -150,6 +151,49 @@ def test_double_pole_starts_at_four_degrees_and_falls():
     env = BUILT_IN["DoublePoleNoVel"].env()
     assert env.reset(seed=0)[0] == pytest.approx([0, math.radians(4), 0])
     assert any(env.step([0.0])[2] for _ in range(60))
+
+
+def seconds_kept(choose, episodes):
+    env, cycles = BUILT_IN["Keepaway3v2"].env(), 0
+    for episode in range(episodes):
+        inputs, ended = env.reset(seed=episode)[0], False
+        while not ended:
+            inputs, reward, terminated, truncated, _ = env.step(choose(dict(zip(env.input_names, inputs, strict=True))))
+            cycles, ended = cycles + reward, terminated or truncated
+    return cycles / 10 / episodes
+
+
+def hand_coded_keeper(seen):
+    openness = [4 * seen[f"{mate}_to_taker"] + seen[f"{mate}_angle"] for mate in ("mate1", "mate2")]
+    return 0 if seen["holder_to_taker1"] > 5 or max(openness) <= 90 else 1 + np.argmax(openness)
+
+
+def test_keepaway_lasts_as_long_as_in_the_robocup_server():
+    random = np.random.default_rng(0)
+    assert 2.5 < seconds_kept(lambda seen: 0, 10) < 3.5
+    assert 4.5 < seconds_kept(lambda seen: random.integers(3), 40) < 8
+    assert seconds_kept(hand_coded_keeper, 5) > 12
+
+
+def test_keepaway_inputs_by_hand():
+    task = BUILT_IN["Keepaway3v2"]
+    state, inputs = [0.0] * task.state_size, [0.0] * 13
+    for body, point in enumerate([(3, 4), (3, 4), (3, -1), (-9, 4), (0, 4), (6, 0)]):
+        state[keepaway.BODY * body : keepaway.BODY * body + 2] = point
+    task.observe(state, inputs, None)
+    distances = [5, 5, 12, 3, 5, math.sqrt(10), math.sqrt(97), 4, 6, math.sqrt(10), 9]
+    assert inputs == pytest.approx([*distances, math.degrees(math.atan(3 / 4)), 0], abs=0.02)
+
+
+@pytest.mark.parametrize(("small", "large", "inputs"), [("3v2", "4v3", 19), ("4v3", "5v4", 25)])
+def test_a_larger_keepaway_extends_the_smaller_and_numbers_players_from_the_nearest(small, large, inputs):
+    small, large = BUILT_IN[f"Keepaway{small}"], BUILT_IN[f"Keepaway{large}"]
+    assert set(small.inputs) < set(large.inputs) and set(small.actions) < set(large.actions)
+    env = large.env()
+    env.reset(seed=0)
+    seen = env.step(1)[0]
+    mates, takers = np.split(seen[1 : 2 * len(large.actions) - 1], 2)
+    assert len(seen) == inputs and (np.diff(mates) >= 0).all() and (np.diff(takers) >= 0).all()
 
 
 @pytest.mark.parametrize("twin", TWINS.values(), ids=lambda twin: twin.name)

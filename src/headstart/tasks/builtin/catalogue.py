@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import gymnasium
 
-from headstart.tasks.builtin import double_pole, mountain_car, scheduling
+from headstart.tasks.builtin import double_pole, keepaway, mountain_car, scheduling
 from headstart.tasks.compiled import CompiledEnv
 
 BUILT_IN = {
@@ -18,6 +18,9 @@ BUILT_IN = {
         scheduling.JOB_SCHEDULING_4,
         double_pole.DOUBLE_POLE,
         double_pole.DOUBLE_POLE_NO_VEL,
+        keepaway.KEEPAWAY_3V2,
+        keepaway.KEEPAWAY_4V3,
+        keepaway.KEEPAWAY_5V4,
     )
 }
 

@@ -52,6 +52,18 @@ def cart(position: float, reach: float, poles: Sequence[tuple[float, float]]) ->
     return np.array(image)
 
 
+def field(points: Sequence[complex], keepers: int) -> np.ndarray:
+    """A square field from -1 to 1, with a ball at the first point, then the keepers, then the takers."""
+    image, pen = _canvas()
+    half = 0.45 * HEIGHT
+    pen.rectangle((WIDTH / 2 - half, HEIGHT / 2 - half, WIDTH / 2 + half, HEIGHT / 2 + half), outline=INK, width=2)
+    for i, point in reversed(list(enumerate(points))):
+        x, y = WIDTH / 2 + half * point.real, HEIGHT / 2 - half * point.imag
+        radius, colour = (4, INK) if i == 0 else (8, COLOURS[0] if i <= keepers else ACCENT)
+        pen.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
+    return np.array(image)
+
+
 def _canvas() -> tuple[Any, Any]:
     from PIL import Image, ImageDraw  # only for those who render: the package imports this module
 

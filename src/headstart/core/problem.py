@@ -12,8 +12,10 @@ from headstart.core.run import Policy, Run, Savable
 # The environment variables of a worker process, which has one core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
+Source = Savable | tuple[Savable, ...]  # one, or several to choose among
 
-def _ignore(done: float, total: float) -> None:
+
+def _ignore(*numbers: float) -> None:
     pass
 
 
@@ -24,6 +26,7 @@ class Resources:
     workers: int = 1
     progress: Callable[[float, float], None] = _ignore  # called with (done, total)
     checkpoint: Path | None = None  # where a long run keeps what it needs to resume
+    on_score: Callable[[float], None] = _ignore  # called with the current policy's score on counted steps
 
 
 class Problem(Protocol):
@@ -36,17 +39,26 @@ class Problem(Protocol):
     def settings(self) -> dict[str, Any]:
         """Everything that decides a run's numbers but its source, method and seed, as JSON values by option name."""
 
-    def check(self, source: "Savable | Problem", method: str) -> None:
+    def behaviour(self) -> Any:
+        """A fingerprint of a short seeded episode, as JSON values; None if the settings say all, or nothing repeats."""
+
+    def travels(self) -> bool:
+        """Does it give the same numbers in another process?"""
+
+    def check(self, source: "Source | Problem", method: str) -> None:
         """Raise now if `method` is unknown, or cannot carry that source (or what that problem learns) to here."""
 
     def train(self, seed: int, resources: Resources) -> Run:
         """Learn with no source, so as to become one."""
 
-    def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
+    def transfer(self, source: Source, method: str, seed: int, resources: Resources) -> Run:
         """Learn with the source's help. The method "scratch" is the baseline."""
 
-    def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
+    def plan(self, source: Source, method: str, seed: int) -> dict[str, Any]:
         """What `transfer` would copy where, as JSON values; the key "text" has it for people."""
+
+    def references(self, source: Source, seed: int, resources: Resources) -> dict[str, float | None]:
+        """The held-out mean returns of "random" play and of the source "unchanged", or None where there is none."""
 
     def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
         """One return for each fresh episode, without learning."""

@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from headstart.core import storage
+from headstart.core import outputs, storage
 
 Axis = Literal["steps", "episodes"]
 
@@ -22,8 +22,10 @@ class Savable:
         raise NotImplementedError
 
     def save(self, path: storage.PathLike) -> None:
-        """Write it to an `.npz` file, atomically."""
-        storage.save(path, self.stored())
+        """Write it to an `.npz` file, atomically. It replaces only a saved file of its own kind."""
+        stored = self.stored()
+        outputs.check(path, stored.kind)
+        storage.save(path, stored)
 
 
 class Policy(Protocol):

@@ -18,14 +18,13 @@ from typing import Any
 import numpy as np
 
 from headstart.core.errors import HeadstartError
+from headstart.core.outputs import PathLike, check_writable  # noqa: F401
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1 << 30  # unpacked: above the policy of the largest map
 # Larger files than SMALL_BYTES may unpack to this many times their size. The fastest deflate, which `save` uses, stays
 # below 230 even on zeros; a file made to exhaust memory reaches 1,000.
 MAX_RATIO, SMALL_BYTES = 300, 1 << 24
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,6 @@ class Stored:
         for name in sorted(self.arrays):
             digest.update(np.ascontiguousarray(self.arrays[name]).tobytes())
         return digest.hexdigest()[:16]
-
-
-def check_writable(path: PathLike) -> None:
-    """Refuse now, before any work, a path that `write` would refuse afterwards."""
-    path = Path(path)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir():
-        raise HeadstartError(f"cannot write {path}: it is a folder; give a file name")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise HeadstartError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def write(path: PathLike, content: bytes) -> None:

@@ -92,7 +92,7 @@ def test_masks_of_several_choices_are_joined():
         (spaces.Graph(BOX, None), TWO, "Graph"),
         (spaces.Box(0, 255, (96, 96, 3), np.uint8), TWO, "27,648 inputs.*4,096"),
         (spaces.Discrete(10**12), TWO, "4,096"),
-        (BOX, spaces.Dict(a=TWO), "action space Dict"),
+        (BOX, spaces.Dict(a=spaces.Text(5)), r"action space Text \(at a\)"),
         (BOX, spaces.Discrete(10**12), "4,096"),
     ],
 )

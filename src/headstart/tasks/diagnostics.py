@@ -46,7 +46,6 @@ def check_reset(name: str, interface: Interface, result: Any) -> None:
     """Raise if `result` is not a sound answer from `env.reset`."""
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise HeadstartError(f"reset() of {name} must return (observation, info), not one value, {OLD_GYM}")
-    check_observation(name, interface, result[0])
 
 
 def check_step(name: str, interface: Interface, result: Any) -> None:
@@ -55,21 +54,13 @@ def check_step(name: str, interface: Interface, result: Any) -> None:
     if not isinstance(result, tuple | list) or len(result) != 5:
         old = isinstance(result, tuple | list) and len(result) == 4
         raise HeadstartError(f"{expected}, not four values, {OLD_GYM}" if old else f"{expected}, not {result!r:.80}")
-    observation, reward, terminated, truncated, _ = result
-    if np.ndim(reward):
+    _, reward, terminated, truncated, _ = result
+    if np.size(reward) != 1:
         raise HeadstartError(f"{name} gave an array of shape {np.shape(reward)} as its reward; return one float")
     if np.asarray(reward).dtype.kind not in "biuf" or not np.isfinite(reward):
         raise HeadstartError(f"{name} gave the reward {str(reward).replace('nan', 'NaN')}; return a finite float")
     if np.size(terminated) != 1 or np.size(truncated) != 1:
         raise HeadstartError(f"{name} gave an array as terminated or truncated; return one bool for each")
-    check_observation(name, interface, observation)
-
-
-def check_observation(name: str, interface: Interface, observation: Any) -> None:
-    """Raise if the observation does not fit the interface, or is not finite."""
-    values = np.empty(len(interface.inputs))
-    interface.write(observation, values)
-    check_inputs(name, interface, values)
 
 
 def check_inputs(name: str, interface: Interface, values: np.ndarray) -> None:

@@ -2,12 +2,21 @@
 
 import functools
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from headstart.core.errors import HeadstartError
+
+MASK_KEY = "action_mask"  # in an environment's info, or in its observation
+UNBOUNDED = 1e6  # environments declare such bounds when they mean none
+
+
+def has_range(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Which bounds describe a usable range."""
+    return (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED)
 
 
 @dataclass(frozen=True)
@@ -35,22 +44,68 @@ class Field:
             offset += count
 
 
+@dataclass(frozen=True)
+class Slot:
+    """A Dict or Tuple action, or a piece of one, and where its numbers lie in the raw action."""
+
+    kind: str  # "dict", "tuple", or the dtype of a piece that holds numbers
+    key: str | int = ""  # in the slot around it
+    inner: tuple["Slot", ...] = ()
+    first: int = 0
+    shape: tuple[int, ...] | None = None  # None for a plain int
+
+    def fill(self, values: np.ndarray) -> Any:
+        """This piece of the action that has those values for its parts."""
+        if self.kind == "dict":
+            return {slot.key: slot.fill(values) for slot in self.inner}
+        if self.kind == "tuple":
+            return tuple(slot.fill(values) for slot in self.inner)
+        if self.shape is None:
+            return int(values[self.first])
+        return values[self.first : self.first + math.prod(self.shape)].astype(self.kind).reshape(self.shape)
+
+    def pieces(self, nested: Any = None) -> Iterator[tuple["Slot", Any]]:
+        """Each slot that holds numbers, with its share of a value that is nested like the action, or else None."""
+        if self.kind not in ("dict", "tuple"):
+            yield self, nested
+        for slot in self.inner:
+            missing = nested is None or (isinstance(nested, Mapping) and slot.key not in nested)
+            yield from slot.pieces(None if missing else nested[slot.key])
+
+    @property
+    def parts(self) -> slice:
+        return slice(self.first, self.first + math.prod(self.shape or ()))
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Slot":
+        return cls(**data | {"inner": tuple(map(cls.from_json, data["inner"]))})
+
+
 @dataclass(frozen=True, eq=False)
 class Interface:
-    """A task's inputs and actions. It is plain data, so a saved policy needs none of the environment's code."""
+    """A task's inputs and actions. It is plain data, so a saved policy needs none of the environment's code.
+
+    A *raw action* has one number for each part: an index for each group, then the continuous values.
+    """
 
     inputs: tuple[str, ...]
     low: np.ndarray
     high: np.ndarray
     fields: tuple[Field, ...]
-    actions: tuple[str, ...]  # one for each row of the readout
-    groups: tuple[int, ...]  # each is one choice among that many consecutive rows; empty for continuous actions
-    action_low: np.ndarray  # of each continuous action, or the first value of each group
+    actions: tuple[str, ...]  # one for each row of the readout: the groups' rows, then the continuous actions
+    groups: tuple[int, ...]  # each is one choice among that many consecutive rows
+    action_low: np.ndarray  # of each part: a group's first value, or a continuous action's bound
     action_high: np.ndarray
-    action_shape: tuple[int, ...] | None  # None for a plain int
+    action_shape: tuple[int, ...] | None  # None for a plain int; (parts,) for a Dict or Tuple
     action_dtype: str
     named_inputs: bool  # did the environment give these names, or are they only positions?
     named_actions: bool
+    slots: Slot | None = None  # how a Dict or Tuple action is put together
+
+    @property
+    def continuous(self) -> int:
+        """How many of the actions are continuous."""
+        return len(self.actions) - sum(self.groups)
 
     def write(self, observation: Any, out: np.ndarray) -> None:
         """Flatten an observation into `out`."""
@@ -67,35 +122,49 @@ class Interface:
             ) from error
 
     def write_mask(self, mask: Any, out: np.ndarray) -> None:
-        """Flatten `info["action_mask"]` into `out`: one entry for each action, nonzero if it is allowed."""
+        """Flatten a mask, flat or nested as the action space is, into `out`: 1 for each action that is allowed."""
         try:
-            out[...] = (np.hstack(mask) if isinstance(mask, tuple) else np.asarray(mask)).reshape(len(self.actions))
-        except (ValueError, TypeError) as error:
+            if type(mask) is not np.ndarray or mask.shape != out.shape:
+                mask = self._flat_mask(mask)
+            out[...] = mask if mask.dtype.kind == "b" else mask.astype(bool)
+        except (ValueError, TypeError, LookupError) as error:
             raise HeadstartError(
-                f"the action mask {mask!r:.80} must have one entry for each of the {len(self.actions)} actions"
+                f"the action mask {mask!r:.80} must have one entry for each of the {sum(self.groups)} actions, "
+                "in their order"
             ) from error
 
-    def read(self, raw: np.ndarray) -> Any:
-        """The action as the environment takes it, from an index for each group or from the continuous values."""
+    def read(self, raw: Any) -> Any:
+        """The action as the environment takes it. Continuous values are clipped to their bounds."""
         if self.action_shape is None:
             return int(raw[0]) + self._first_action
-        if self.groups:
-            values = raw + self.action_low
-        else:
-            low, high, whole = self._limits
-            values = np.fmin(np.fmax(np.rint(raw) if whole else raw, low), high)
-        return values.astype(self.action_dtype).reshape(self.action_shape)
+        low, high, whole = self._limits
+        values = np.add(raw, self._firsts) if self.groups else raw
+        if len(self.groups) < len(low):
+            values = np.fmin(np.fmax(values if whole is None else np.where(whole, np.rint(values), values), low), high)
+        return self.slots.fill(values) if self.slots else values.astype(self.action_dtype).reshape(self.action_shape)
+
+    def raw(self, action: Any) -> np.ndarray:
+        """The inverse of `read`. Raises ValueError, TypeError or LookupError if it is no action of this task."""
+        values = np.empty(len(self.action_low))
+        for slot, piece in self._layout.pieces(action):
+            values[slot.parts] = np.asarray(piece, float).reshape(values[slot.parts].shape)
+        fitted, choices = values.clip(self.action_low, self.action_high), slice(len(self.groups))
+        if not np.isfinite(values).all() or (fitted.round() != values)[choices].any():
+            raise ValueError("it is outside the action space")
+        return fitted - self._firsts
 
     def to_json(self) -> dict[str, Any]:
         """As JSON values. An infinite bound is null."""
         bounds = {name: [x if math.isfinite(x) else None for x in getattr(self, name).tolist()] for name in _BOUNDS}
-        return {name: _nested(list, value) for name, value in asdict(self).items()} | bounds
+        parts = {name: _nested(list, value) for name, value in asdict(self).items() if name != "slots" or value}
+        return parts | bounds
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Interface":
         """The inverse of `to_json`. Raises ValueError if the parts contradict each other."""
         parts = {name: _nested(tuple, value) for name, value in data.items()}
         parts["fields"] = tuple(Field(**field) for field in parts["fields"])
+        parts["slots"] = Slot.from_json(parts["slots"]) if "slots" in parts else None
         for name, missing in _BOUNDS.items():
             parts[name] = np.array([missing if x is None else x for x in data[name]], dtype=float)
         interface = cls(**parts)
@@ -109,19 +178,37 @@ class Interface:
     def __hash__(self) -> int:
         return hash((self.inputs, self.actions))
 
+    def _flat_mask(self, mask: Any) -> np.ndarray:
+        """One entry for each row of the readout."""
+        entries, ends = np.ones(len(self.actions)), np.cumsum([0, *self.groups])
+        if not isinstance(mask, Mapping) and np.isscalar(mask[0]) and len(mask) == ends[-1]:
+            entries[: ends[-1]] = mask
+            return entries
+        for slot, piece in self._layout.pieces(mask):
+            if (sizes := self.groups[slot.parts]) and piece is not None:
+                runs = list(_runs(piece))
+                if len(sizes) > 1 < len(runs) and tuple(map(len, runs)) != sizes:
+                    raise ValueError("its rows are not the choices")
+                start = ends[slot.first]
+                entries[start : start + sum(sizes)] = np.concatenate(runs).reshape(sum(sizes))
+        return entries
+
     def _consistent(self) -> bool:
-        values = len(self.groups or self.actions)
+        parts, choices = len(self.groups) + self.continuous, slice(len(self.groups))
+        pieces = [slot for slot, _ in self._layout.pieces()]
         return (
             (len(self.inputs),) == self.low.shape == self.high.shape == (sum(field.size for field in self.fields),)
-            and (values,) == self.action_low.shape == self.action_high.shape == (math.prod(self.action_shape or ()),)
-            and (not self.groups or (sum(self.groups) == len(self.actions) and min(self.groups) > 0))
+            and (parts,) == self.action_low.shape == self.action_high.shape == (math.prod(self.action_shape or ()),)
+            and self.continuous >= 0 < min(self.groups, default=1)
             and all(type(number) is int for number in (*self.groups, *(field.size for field in self.fields)))
             and all(isinstance(name, str) for name in self.inputs + self.actions)
             and all(isinstance(key, str | int) for field in self.fields for key in field.path)
             and all(field.choices == () or sum(n for _, n in field.choices) == field.size for field in self.fields)
             and (isinstance(self.action_shape, tuple) or (self.action_shape is None and len(self.groups) == 1))
-            and (not self.groups or np.array_equal(self.action_high - self.action_low + 1, self.groups))
-            and np.dtype(self.action_dtype).kind in "biuf"
+            and np.array_equal(self.action_high[choices] - self.action_low[choices] + 1, self.groups)
+            and all(np.dtype(kind).kind in "biuf" for kind in [self.action_dtype, *(slot.kind for slot in pieces)])
+            and sum(math.prod(slot.shape or ()) for slot in pieces) == parts
+            and sorted(part for slot in pieces for part in range(parts)[slot.parts]) == list(range(parts))
         )
 
     @functools.cached_property
@@ -139,11 +226,25 @@ class Interface:
         return int(self.action_low[0])
 
     @functools.cached_property
-    def _limits(self) -> tuple[np.ndarray, np.ndarray, bool]:
-        """The bounds, narrowed to what survives the cast to the action's type, and whether that type is whole."""
-        whole = np.dtype(self.action_dtype).kind != "f"
-        largest = 2.0**53 if whole else float(np.finfo(self.action_dtype).max)
-        return np.maximum(self.action_low, -largest), np.minimum(self.action_high, largest), whole
+    def _firsts(self) -> np.ndarray:
+        """What each part of a raw action counts from."""
+        return np.append(self.action_low[: len(self.groups)], np.zeros(self.continuous))
+
+    @functools.cached_property
+    def _layout(self) -> Slot:
+        return self.slots or Slot(self.action_dtype, shape=self.action_shape)
+
+    @functools.cached_property
+    def _limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The bounds, narrowed to what survives the cast to each part's type, and the parts to round, if any."""
+        whole, largest = np.zeros(len(self.action_low), bool), np.full(len(self.action_low), 2.0**53)
+        for slot, _ in self._layout.pieces():
+            if np.dtype(slot.kind).kind == "f":
+                largest[slot.parts] = np.finfo(slot.kind).max
+            else:
+                whole[slot.parts] = slot.first >= len(self.groups)
+        low, high = np.maximum(self.action_low, -largest), np.minimum(self.action_high, largest)
+        return low, high, whole if whole.any() else None
 
 
 _BOUNDS = {"low": -math.inf, "high": math.inf, "action_low": -math.inf, "action_high": math.inf}
@@ -154,3 +255,12 @@ def _nested(sequence: type, value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _nested(sequence, part) for name, part in value.items()}
     return sequence(_nested(sequence, part) for part in value) if isinstance(value, list | tuple) else value
+
+
+def _runs(mask: Any) -> Iterator[np.ndarray]:
+    """The innermost rows of a nested mask, in order."""
+    if np.isscalar(mask[0]) or getattr(mask[0], "shape", None) == ():
+        yield np.asarray(mask, float)
+    else:
+        for part in mask:
+            yield from _runs(part)

@@ -68,7 +68,7 @@ def _from_text(text: str, keywords: dict[str, Any]) -> Task:
     twin = TWINS.get(str(spec.entry_point))
     if twin and not keywords and not spec.kwargs and (twin.name, twin.max_steps) == (spec.id, spec.max_episode_steps):
         note = f"A compiled twin stood in for {spec.id}; any keyword, wrapper or factory gets Gymnasium's own."
-        return replace(task, compiled=twin, notes=(note,))
+        return replace(task, compiled=twin, stand_in=True, notes=(note,))
     return task
 
 

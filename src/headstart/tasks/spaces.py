@@ -11,10 +11,11 @@ import numpy as np
 from gymnasium import spaces
 
 from headstart.core.errors import HeadstartError
-from headstart.tasks.interface import Field, Interface
+from headstart.tasks.interface import Field, Interface, Slot
 
 MAX_INPUTS = 4096
 MAX_ACTIONS = 4096
+NUMERIC = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 
 Keys = tuple[str | int, ...]
 
@@ -35,7 +36,7 @@ def interface_of(
         )
     bounds = np.hstack([_bounds(space, size) for (_, space), size in zip(leaves, sizes, strict=True)])
     inputs = [name for path, space in leaves for name in _names(".".join(map(str, path)) or "obs", space)]
-    keyed = any(isinstance(key, str) for path, _ in leaves for key in path)
+    keyed = any(_is_keyed(path) for path, _ in leaves)
     return Interface(
         inputs=_chosen("input_names", input_names, inputs),
         low=bounds[0],
@@ -63,39 +64,76 @@ def text_fields(observations: spaces.Space) -> list[str]:
 
 
 def _action_parts(space: spaces.Space, names: Sequence[str] | None) -> dict[str, Any]:
-    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary | spaces.Box):
-        raise HeadstartError(
-            f"the action space {type(space).__name__} is not supported; "
-            "wrap the environment so that it takes Discrete, MultiDiscrete, MultiBinary or Box actions"
-        )
-    rows = _size((), space) * (2 if isinstance(space, spaces.MultiBinary) else 1)
+    leaves = list(_leaves(space))
+    for path, leaf in leaves:
+        if not isinstance(leaf, NUMERIC):
+            raise _unsupported("action", path, leaf)
+    rows = sum(_size(path, leaf) * (2 if isinstance(leaf, spaces.MultiBinary) else 1) for path, leaf in leaves)
     if not 0 < rows <= MAX_ACTIONS:
         raise HeadstartError(f"the action space has {rows:,} actions, and headstart takes 1 to {MAX_ACTIONS:,}")
-    layout = spaces.MultiDiscrete(np.full(space.shape, 2)) if isinstance(space, spaces.MultiBinary) else space
-    choices = _choices(layout)
-    ranges = [(first, first + count - 1) for first, count in choices]
-    low, high = np.array(ranges, dtype=float).T.copy() if choices else _bounds(space, rows)
+    labels, groups, bounds, firsts = [], [], [], {}
+    for path, leaf in sorted(leaves, key=lambda pair: isinstance(pair[1], spaces.Box)):  # the choices come first
+        layout = spaces.MultiDiscrete(np.full(leaf.shape, 2)) if isinstance(leaf, spaces.MultiBinary) else leaf
+        choices, firsts[path] = _choices(layout), len(bounds)
+        labels += _names(".".join(map(str, path if _is_keyed(path) else ("action", *path))), layout)
+        groups += [count for _, count in choices]
+        bounds += [(first, first + count - 1) for first, count in choices] or _bounds(
+            leaf, _size(path, leaf)
+        ).T.tolist()
+    low, high = np.array(bounds, dtype=float).T.copy()
+    slot = _slot(space, (), firsts)
     return {
-        "actions": _chosen("action_names", names, _names("action", layout)),
-        "groups": tuple(count for _, count in choices),
+        "actions": _chosen("action_names", names, labels),
+        "groups": tuple(groups),
         "action_low": low,
         "action_high": high,
-        "action_shape": None if isinstance(space, spaces.Discrete) else tuple(map(int, space.shape)),
-        "action_dtype": np.dtype(space.dtype).name,
-        "named_actions": names is not None,
+        "action_shape": low.shape if slot.inner else slot.shape,
+        "action_dtype": "float64" if slot.inner else slot.kind,
+        "named_actions": names is not None or any(map(_is_keyed, firsts)),
+        "slots": slot if slot.inner else None,
     }
+
+
+def _slot(space: spaces.Space, path: Keys, firsts: dict[Keys, int]) -> Slot:
+    key = path[-1] if path else ""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        inner = tuple(_slot(part, (*path, name), firsts) for name, part in _inner(space))
+        return Slot("dict" if isinstance(space, spaces.Dict) else "tuple", key, inner)
+    shape = None if isinstance(space, spaces.Discrete) else tuple(map(int, space.shape or ()))
+    return Slot(np.dtype(space.dtype).name, key, (), firsts[path], shape)
+
+
+def _inner(space: spaces.Dict | spaces.Tuple) -> Iterable[tuple[str | int, spaces.Space]]:
+    return space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+
+
+def _is_keyed(path: Keys) -> bool:
+    return any(isinstance(key, str) for key in path)
+
+
+def _unsupported(side: str, path: Keys, space: object) -> HeadstartError:
+    where = f" (at {'.'.join(map(str, path))})" if path else ""
+    if any(kind.__module__.startswith("gym.") for kind in type(space).__mro__):
+        return HeadstartError(
+            f"the {side} space{where} comes from the old `gym.spaces`; "
+            "build it with Gymnasium's instead: `from gymnasium import spaces`"
+        )
+    return HeadstartError(
+        f"the {side} space {type(space).__name__}{where} is not supported; wrap the environment so that it has "
+        "Box, Discrete, MultiDiscrete or MultiBinary spaces, alone or in a Dict or Tuple"
+    )
 
 
 def _leaves(space: spaces.Space, path: Keys = ()) -> Iterator[tuple[Keys, spaces.Space]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+        for key, part in _inner(space):
             yield from _leaves(part, (*path, key))
     else:
         yield path, space
 
 
 def _is_text(space: spaces.Space) -> bool:
-    return space.dtype is not None and space.dtype.kind == "U"
+    return isinstance(space, spaces.Space) and space.dtype is not None and space.dtype.kind == "U"
 
 
 def _size(path: Keys, space: spaces.Space) -> int:
@@ -103,11 +141,7 @@ def _size(path: Keys, space: spaces.Space) -> int:
         return math.prod(space.shape)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return int(np.sum(space.n if isinstance(space, spaces.Discrete) else space.nvec, dtype=float))
-    where = f" (at {'.'.join(map(str, path))})" if path else ""
-    raise HeadstartError(
-        f"the observation space {type(space).__name__}{where} is not supported; wrap the environment so that it "
-        "gives Box, Discrete, MultiDiscrete or MultiBinary values, alone or in a Dict or Tuple"
-    )
+    raise _unsupported("observation", path, space)
 
 
 def _choices(space: spaces.Space) -> tuple[tuple[int, int], ...]:

@@ -26,6 +26,14 @@ class Task:
     code: str  # a fingerprint of the code and keywords
     compiled: CompiledTask | None = None
     notes: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()  # what sets it apart from others of its name, such as "gravity=-5" or "edited"
+    stand_in: bool = False  # is `compiled` only a copy of the environment that `factory` makes?
+    borrowed: bool = False  # is it the user's own instance, which is neither copied nor closed?
+
+    @property
+    def title(self) -> str:
+        """Its name and its changes, as in `LunarLander-v3 (gravity=-5)`."""
+        return f"{self.name} ({', '.join(self.changes)})" if self.changes else self.name
 
     def make(self) -> gymnasium.Env:
         """A fresh environment. For a compiled twin, this is the real one."""

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from headstart.mappings.mapping import Mapping
 from headstart.mappings.search import match
-from headstart.reservoir.network import Network, Scaler
-from headstart.reservoir.wiring import wire
-from headstart.rollout.transitions import Transitions
 from headstart.tasks.builtin.catalogue import BUILT_IN
 from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.spaces import interface_of
+from headstart.tasks.transitions import Transitions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -134,17 +133,6 @@ def test_each_axis_gets_a_copy(kind):
     }
 
 
-def test_queues_are_pooled_and_the_costlier_wins_a_tie():
-    (source, ours), (target, theirs) = played("JobScheduling2", 0), played("JobScheduling4", 1)
-    mapping = match(source, ours, target, theirs)[0]
-    (copy,) = mapping.copies
-    expected = {name: name.replace("type2", "type1").replace("type4", "type3") for name in target.inputs}
-    assert pairs(copy.inputs) == pairs(copy.actions) == expected
-    network = Network.blank(8, Scaler(np.zeros(8), np.ones(8)))
-    bias = wire(network, source, target, mapping, Scaler(np.zeros(16), np.ones(16))).w_out[:, 0]
-    assert bias[target.actions.index("type4_age0")] > bias[target.actions.index("type3_age0")]
-
-
 def test_each_part_of_a_multi_discrete_action_goes_with_its_axis():
     source, target = robot(spaces.Discrete(3), lambda a: a - 1, 0), spaces.MultiDiscrete([3, 3])
     target = robot(target, lambda a: np.array([0, 1, -1])[a[:, ::-1]], 1)
@@ -213,7 +201,7 @@ def test_degenerate_play_gives_valid_mappings_or_none(action_space, steps, lengt
                 mapping.check(interface, interface)
 
 
-def test_a_huge_task_gets_no_mapping():
+def test_a_huge_task_is_not_searched():
     transitions = Transitions(np.zeros((50, 4096)), np.zeros((50, 1)), np.zeros(50), np.arange(50))
     side = nameless(4096, spaces.Discrete(2)), transitions
-    assert match(*side, *side) == []
+    assert match(*side, *side) == [Mapping.identity(side[0], side[0])]

@@ -192,7 +192,10 @@ def test_a_mapping_survives_its_file_as_editors_save_it(tmp_path, encoding):
         ("-2.5", "1e-300", "too large|finite"),
         ('"change": true', '"change": "no"', "true or false"),
         ('"scale"', '"scael"', "scael"),
-        ('"format": 1', '"format": 2', "newer"),
+        ('"format": 2', '"format": 3', "newer"),
+        ('"direct"', '"dierct"', "unknown key in a copy: 'dierct'; choose from direct"),
+        ('"copies"', '"copy"', "unknown key in a mapping: 'copy'"),
+        ('"target": "east", ', "", "lacks the key 'target'"),
         ("}]}", "}]", "mapping.json"),
     ],
 )

@@ -1,21 +1,53 @@
 """Builds the target's network from the source's along a mapping."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from headstart.core.errors import HeadstartError
 from headstart.mappings.mapping import Copy, Mapping
-from headstart.reservoir.network import HOLD_GAIN, MAX_UNITS, Network, Scaler
-from headstart.reservoir.workspaces import action_ranges
+from headstart.reservoir.actions import action_levels
+from headstart.reservoir.network import ACTION, HOLD_GAIN, MAX_UNITS, Network, Scaler
+from headstart.reservoir.readouts import ActionLinks
 from headstart.tasks.interface import Interface
+from headstart.tasks.transitions import Transitions
 
 LINEAR = 0.1  # a change unit that feeds a source input stays about this near 0, where tanh is almost linear
 
 
+class Wiring(NamedTuple):
+    """A wired network, and how the units of each copy hear it."""
+
+    network: Network
+    heard: list[np.ndarray]  # (source features, target features): the first as sums of the second
+
+
+def wire(
+    network: Network,
+    source: Interface,
+    target: Interface,
+    mapping: Mapping,
+    scaler: Scaler,
+    sample: Transitions | None = None,
+) -> Network:
+    """The target's network. Linked inputs take the source's scaling with them, and the others get `scaler`'s.
+
+    Where discrete actions set continuous ones, the readout is fitted on `sample`, some of the source's steps.
+    """
+    return wiring(network, source, target, mapping, scaler, sample).network
+
+
 @np.errstate(all="ignore")  # the result is checked
-def wire(network: Network, source: Interface, target: Interface, mapping: Mapping, scaler: Scaler) -> Network:
-    """The target's network. Linked inputs take the source's scaling with them, and the others get `scaler`'s."""
+def wiring(
+    network: Network,
+    source: Interface,
+    target: Interface,
+    mapping: Mapping,
+    scaler: Scaler,
+    sample: Transitions | None = None,
+) -> Wiring:
+    """Its units are those that hear the action, if any, then those that measure changes, then each copy's."""
     mapping.check(source, target)
     sources, targets = _places(source.inputs), _places(target.inputs)
     links = [link for copy in mapping.copies for link in copy.inputs if link.scale]
@@ -31,36 +63,53 @@ def wire(network: Network, source: Interface, target: Interface, mapping: Mappin
         if link.change:
             k = targets[link.target]
             steepest[k] = max(steepest.get(k, 0), abs(link.scale) * network.scaler.gain[sources[link.source]] / gain[k])
-    wired = Network.blank(len(target.actions), Scaler(centre, gain))
+    wired, ears = Network.blank(len(target.actions), Scaler(centre, gain)), len(target.actions) * network.hears_actions
+    wired = replace(wired.padded(ears), roles=np.full(ears, ACTION))
     for k, slope in steepest.items():
         wired = wired.with_change(k, LINEAR * slope)
-    if wired.units + len(mapping.copies) * network.units > MAX_UNITS:
+    if wired.units + len(mapping.copies) * np.count_nonzero(network.roles != ACTION) > MAX_UNITS:
         raise HeadstartError(f"the mapping would give more than {MAX_UNITS} units; use fewer copies")
-    pairs = {k: 2 * place for place, k in enumerate(steepest)}
+
+    pairs, heard, features = {k: ears + 2 * place for place, k in enumerate(steepest)}, [], None
     for copy in mapping.copies:
-        wired = _add_copy(wired, pairs, network, source, target, copy)
+        actions = ActionLinks(source, target, copy)
+        if actions.steers and features is None and sample is not None and len(sample.clock):
+            features = network.features(sample.inputs, sample.clock, action_levels(source, sample.actions))
+        wired, for_units, for_readout = _with_copy(wired, pairs, network, source, target, copy, actions)
+        wired.w_out[:] += actions.readout(network, features) @ for_readout
+        heard.append(for_units)
     if not (np.isfinite(wired.weights).all() and np.isfinite([centre, gain]).all() and gain.all()):
         raise HeadstartError("the mapping's scales or offsets are too large or too small for float32")
-    return replace(wired, genes=None if pairs else network.genes)
+    wired = replace(wired, genes=None if pairs else network.genes, squashed=network.squashed and source.continuous > 0)
+    return Wiring(wired, [np.pad(part, ((0, 0), (0, wired.weights.shape[1] - part.shape[1]))) for part in heard])
 
 
 def _places(names: tuple[str, ...]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
 
 
-def _add_copy(
-    wired: Network, pairs: dict[int, int], network: Network, source: Interface, target: Interface, copy: Copy
-) -> Network:
-    """`pairs` gives the first of the two units that measure each input's change."""
+def _with_copy(
+    wired: Network,
+    pairs: dict[int, int],
+    network: Network,
+    source: Interface,
+    target: Interface,
+    copy: Copy,
+    actions: ActionLinks,
+) -> tuple[Network, np.ndarray, np.ndarray]:
+    """With the copy's units, and each of the source's features as a sum of the target's.
+
+    The sums come twice: for the units, which see the last step's units, and for the readout, which sees this step's.
+    `pairs` gives the first of the two units that measure each input's change.
+    """
     before, sources, targets = wired.units, _places(source.inputs), _places(target.inputs)
-    wired = replace(wired.padded(before + network.units), roles=np.append(wired.roles, network.roles))
+    own = np.flatnonzero(network.roles != ACTION)
+    wired = replace(wired.padded(before + len(own)), roles=np.append(wired.roles, network.roles[own]))
     units = 1 + wired.inputs  # the first unit's column
 
-    # Each of the source's features as a sum of the target's: for the units, which see the last step's units, and for
-    # the readout, which sees this step's.
     for_units = np.zeros((network.weights.shape[1], wired.weights.shape[1]))
     for_units[0, 0] = 1
-    for_units[1 + network.inputs :, units + before :] = np.eye(network.units)
+    for_units[1 + network.inputs + own, units + before :] = np.eye(len(own))
     changes = []
     for link in copy.inputs:
         j, k = sources[link.source], targets[link.target]
@@ -76,28 +125,11 @@ def _add_copy(
     for row, column, hold, slope in changes:
         for_units[row, [column, units + hold]] += slope, -slope / HOLD_GAIN
         for_readout[row, units + hold + 1] += slope / wired.w_in[hold + 1, column]
+    if network.hears_actions:
+        ears = np.ix_(1 + network.inputs + np.arange(network.outputs), [0, *range(units, units + wired.outputs)])
+        for_units[ears] = actions.levels()
     if not copy.direct:
         for_readout[: 1 + network.inputs] = 0
 
-    wired.weights[wired.outputs + before :] = network.weights[network.outputs :] @ for_units
-    wired.w_out[:] += _readout(network, source, target, copy) @ for_readout
-    return wired
-
-
-def _readout(network: Network, source: Interface, target: Interface, copy: Copy) -> np.ndarray:
-    """The copy's value of each target action, in terms of the source's features."""
-    sources, targets = _places(source.actions), _places(target.actions)
-    rows = np.zeros((len(targets), network.weights.shape[1]))
-    if target.groups:
-        linked = sorted({sources[link.source] for link in copy.actions})
-        rows[:] = network.w_out[linked].mean(0) if linked else 0
-    for link in copy.actions:
-        j, k = sources[link.source], targets[link.target]
-        rows[k] = network.w_out[j]
-        if target.groups:
-            rows[k, 0] += link.offset
-        else:
-            (centre, half), (new_centre, new_half) = action_ranges(source)[j, :2], action_ranges(target)[k, :2]
-            rows[k] *= link.scale * half / new_half
-            rows[k, 0] += (link.scale * centre + link.offset - new_centre) / new_half
-    return rows
+    wired.weights[wired.outputs + before :] = network.weights[network.outputs + own] @ for_units
+    return wired, for_units, for_readout

@@ -8,87 +8,158 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.mappings.mapping import Copy, Mapping
-from headstart.mappings.search.copies import copy_of
+from headstart.mappings.mapping import Copy, Link, Mapping, same_inputs, same_spaces
+from headstart.mappings.search.copies import Reader, Reading
 from headstart.mappings.search.pairing import Pairer, Pairing
 from headstart.mappings.search.sample import Sample
-from headstart.rollout.transitions import Transitions
 from headstart.tasks.interface import Interface
+from headstart.tasks.transitions import Transitions
 
-MAPPINGS, COPIES, READINGS = 4, 8, 8
+MAPPINGS, COPIES = 4, 8
+READINGS, REPAIRS = 6, 3  # so many pairings are tried on the model, which then mends the best at most so many times
 MIN_STEPS, MAX_COLUMNS = 20, 640
-ALIKE, ALIKE_AGAIN = 0.5, 0.15  # the least likeness of the first copy, and of a further one
+ALIKE, ALIKE_AGAIN = 0.5, 0.15  # the least likeness of the first copy's signature, and of a further one's
 RIVAL, REPEAT = 0.7, 0.5  # the least merit of another reading and of a further copy, as shares of the best one's
-MISFIT = 0.03  # the merit that a unit of the model's misfit costs
-TOGETHER = 0.4  # the least mean correlation between the inputs of groups that compete
-PRIORITY = 0.01  # settles a tie between actions that stand for the same one
+CLEARLY = 0.5  # the nats a step by which another wiring must foretell more, to refute the one in order
+BEHIND = 1.5  # the nats a step by which a reading may trail the best, and still be in doubt
+TRUST = 2  # the signature's merit that a nat of the model's is worth
 
 
-class Reading(NamedTuple):
-    """One way to see the source in a group of target inputs."""
+class Matches(NamedTuple):
+    """A few distinct mappings, the likeliest first."""
 
-    merit: float
-    pairing: Pairing
-    copy: Copy
+    mappings: list[Mapping]
+    # How much the source's model foretells under the first, as a share of what it does in its own task: from 0 to 1.
+    dynamics: float = 0.0
+    rewards: float = 0.0
 
 
 def match(
     source: Interface, source_transitions: Transitions, target: Interface, target_transitions: Transitions
 ) -> list[Mapping]:
-    """A few distinct mappings, the likeliest first. There are none if the tasks look unrelated, or are too large."""
-    if (
-        bool(source.groups) != bool(target.groups)
-        or min(len(source_transitions.clock), len(target_transitions.clock)) < MIN_STEPS
-        or max(len(side.inputs) + len(side.actions) for side in (source, target)) > MAX_COLUMNS
-    ):
-        return []
+    """A few distinct mappings, the likeliest first, from random play in both tasks.
+
+    Equal spaces get the identity alone, unless the steps clearly refute it. Others get no mapping if the tasks look
+    unrelated, or are too large.
+    """
+    return search(source, source_transitions, target, target_transitions).mappings
+
+
+def search(
+    source: Interface, source_transitions: Transitions, target: Interface, target_transitions: Transitions
+) -> Matches:
+    """The same mappings, and how alike the tasks are."""
+    identity = [Mapping.identity(source, target)] if same_spaces(source, target) else []
+    if max(len(side.inputs) + len(side.actions) for side in (source, target)) > MAX_COLUMNS:
+        return Matches(identity)
     ours, theirs = Sample.of(source, source_transitions), Sample.of(target, target_transitions)
-    groups = _groups(ours, theirs)
+    if min(len(ours.times(1, 1)), len(theirs.times(1, 1))) < MIN_STEPS:
+        return Matches(identity)
+    pairer, reader = Pairer(ours, theirs), Reader(ours, theirs)
+    groups = _groups(pairer, reader, theirs)
+    if same_inputs(source, target):
+        rival = max((reading.fit.gain for reading in groups[0]), default=0) if groups else 0
+        for pairing in _in_order(pairer, ours, theirs, bool(identity)):
+            if (plain := reader.read(pairing)).fit.gain + CLEARLY > rival and plain.copy.actions:
+                copy = _with_idle(plain.copy, source, target, bool(identity))
+                return _matches([Mapping((copy,)), *identity], plain)
     if not groups:
-        return []
+        return Matches(identity)
+
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
-    ranked = sorted(choices, key=lambda choice: -sum(reading.merit for reading in choice))
+    ranked = sorted(choices, key=lambda choice: -sum(map(_merit, choice)))
     whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
-    found = [tuple(map(_without_idling, copies)) if len(copies) > 1 else copies for copies in whole]
-    idle = set(target.actions).difference(*map(_controls, ranked[0]))
-    if len(groups) > 1:  # which way of idling composes best depends on the source's weights
+    if len(groups) == 1:
+        found = [(_with_idle(copy, source, target, False),) for (copy,) in whole]
+    else:  # which way of idling composes best depends on the source's weights
+        idle = set(target.actions).difference(*map(_controls, ranked[0]))
+        found = [tuple(map(_without_idling, copies)) for copies in whole]
         found[1:1] = whole[0], tuple(_without_idling(copy, idle) for copy in whole[0])
-    if len(target.groups) == 1 and _compete(theirs, pairings := [reading.pairing for reading in ranked[0]]):
-        pooled = copy_of(ours, theirs, pairings)[0]
-        found[:0] = [(_prioritised(pooled, theirs, pairings, *signs),) for signs in ((1, 1), (1, -1), (-1, 1))]
     slight = 2 * len(whole[0][0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
-    return [Mapping(copies) for copies in dict.fromkeys(found)][: 1 if slight else MAPPINGS]
+    return _matches([*map(Mapping, list(dict.fromkeys(found))[: 1 if slight else MAPPINGS]), *identity], ranked[0][0])
 
 
-def _groups(source: Sample, target: Sample) -> list[list[Reading]]:
+def _matches(mappings: list[Mapping], best: Reading) -> Matches:
+    shares = (np.array(best.fit[2:4]) + 0.1) / (np.array(best.own[2:4]) + 0.1)
+    return Matches(list(dict.fromkeys(mappings)), *shares.clip(0, 1).tolist())
+
+
+def _in_order(pairer: Pairer, source: Sample, target: Sample, actions_too: bool) -> list[Pairing]:
+    """Pairings that keep the inputs in order: with the actions in order too, if they may be, then as they fit."""
+    live = np.flatnonzero(source.varies[: source.inputs] & target.varies[: source.inputs])
+    if not len(live):
+        return []
+    found = [pairer.completed(pairer.search(np.zeros(0, int), in_order=True)[0])]
+    if actions_too:
+        live = np.flatnonzero(source.varies & target.varies)
+        found.insert(0, Pairing(live, live, np.ones_like(live), 0))
+    return found
+
+
+def _with_idle(copy: Copy, source: Interface, target: Interface, actions_too: bool) -> Copy:
+    """If what is linked kept its place and units, then so did what random play left constant or unexplained."""
+    plain = Mapping.identity(source, target).copies[0]
+
+    def filled(links: tuple[Link, ...], in_order: tuple[Link, ...]) -> tuple[Link, ...]:
+        own = {(link.target, link.source): link for link in links}
+        return tuple(own.get((link.target, link.source), link) for link in in_order)
+
+    if (
+        set(copy.inputs) <= set(plain.inputs)
+        or (same_inputs(source, target)
+        and _pairs(copy.inputs) <= _pairs(plain.inputs))
+    ):
+        copy = replace(copy, inputs=filled(copy.inputs, plain.inputs))
+    if actions_too and _pairs(copy.actions) <= _pairs(plain.actions):
+        copy = replace(copy, actions=filled(copy.actions, plain.actions))
+    return copy
+
+
+def _pairs(links: tuple[Link, ...]) -> set[tuple[str, str]]:
+    return {(link.target, link.source) for link in links}
+
+
+def _groups(pairer: Pairer, reader: Reader, target: Sample) -> list[list[Reading]]:
     """For each group of target inputs that looks like the source, its readings, the best first."""
-    pairer, taken = Pairer(source, target), np.zeros(0, int)
+    taken = np.zeros(0, int)
     groups: list[list[Reading]] = []
     for _ in range(COPIES):
         best, *others = pairer.search(taken)
         inputs = best.theirs[best.theirs < target.inputs]
-        if not 0 < len(inputs) < len(best.theirs) or pairer.likeness(best) < (ALIKE_AGAIN if groups else ALIKE):
+        if not len(inputs) or pairer.likeness(best) < (ALIKE_AGAIN if groups else ALIKE):
             break
-        if groups and best.merit < REPEAT * groups[0][0].pairing.merit:
+        if groups and (best.merit < REPEAT * groups[0][0].pairing.merit or len(inputs) == len(best.theirs)):
             break
-        taken = np.append(taken, inputs)
         rivals = [p for p in others if p.merit >= RIVAL * best.merit and set(p.theirs) >= set(inputs)]
-        readings = _readings(source, target, pairer, [best, *(p for p in rivals if len(p.ours) == len(best.ours))])
+        readings = _readings(pairer, reader, [best, *(p for p in rivals if len(p.ours) == len(best.ours))], taken)
+        if not readings:
+            break
+        taken = np.union1d(taken, readings[0].pairing.theirs[readings[0].pairing.theirs < target.inputs])
         if all(_controls(readings[0]) != _controls(known[0]) for known in groups):  # else one thing, sensed twice
             groups.append(readings)
     return groups
 
 
-def _readings(source: Sample, target: Sample, pairer: Pairer, pairings: list[Pairing]) -> list[Reading]:
-    """The first few that differ, ranked anew with the fit of the source's model."""
-    readings: dict[bytes, Reading] = {}
+def _readings(pairer: Pairer, reader: Reader, pairings: list[Pairing], taken: np.ndarray) -> list[Reading]:
+    """The first few that differ and link an action, ranked anew with the fit of the source's model."""
+    distinct: dict[bytes, Pairing] = {}
     for pairing in map(pairer.completed, pairings):
-        if (key := np.stack(pairing[:3]).tobytes()) not in readings:
-            copy, misfit = copy_of(source, target, [pairing])
-            readings[key] = Reading(pairing.merit - MISFIT * misfit, pairing, copy)
-        if len(readings) == READINGS:
+        distinct.setdefault(np.stack(pairing[:3]).tobytes(), pairing)
+        if len(distinct) == READINGS:
             break
-    return sorted(readings.values(), key=lambda reading: -reading.merit)
+    readings = sorted(map(reader.read, distinct.values()), key=_merit, reverse=True)
+    for _ in range(REPAIRS):
+        pairing = reader.repaired(readings[0], taken)
+        if np.stack(pairing[:3]).tobytes() in distinct or _merit(better := reader.read(pairing)) <= _merit(readings[0]):
+            break
+        readings.insert(0, better)
+    return [
+        reading for reading in readings if reading.copy.actions and reading.fit.gain + BEHIND > readings[0].fit.gain
+    ]
+
+
+def _merit(reading: Reading) -> float:
+    return reading.pairing.merit + TRUST * reading.fit.merit
 
 
 def _without_idling(copy: Copy, spared: Container[str] = ()) -> Copy:
@@ -103,30 +174,3 @@ def _without_idling(copy: Copy, spared: Container[str] = ()) -> Copy:
 
 def _controls(reading: Reading) -> set[str]:
     return {link.target for link in _without_idling(reading.copy).actions}
-
-
-def _compete(target: Sample, pairings: list[Pairing]) -> bool:
-    """Do several groups rise and fall together, with hardly an action in common? Queues for one server do."""
-    columns = [column for pairing in pairings for column in pairing.theirs]
-    if len(pairings) < 2 or len(set(columns)) < 0.9 * len(columns):
-        return False
-    first, second = (dict(zip(p.ours, (target.scores[:, p.theirs] * p.signs).T, strict=True)) for p in pairings[:2])
-    inputs = pairings[0].ours[pairings[0].theirs < target.inputs]
-    return sum((first[j] * second.get(j, 0)).mean() for j in inputs) > TOGETHER * len(inputs)
-
-
-def _prioritised(copy: Copy, target: Sample, pairings: list[Pairing], sign: int, tie: int) -> Copy:
-    """Among actions that stand for the same one, that with the largest rewards or costs goes first; or last.
-
-    Between equals, those of their whole groups decide.
-    """
-    taken = target.values * ~target.is_input
-    sizes = sign * np.abs(target.rewards) @ taken / np.maximum(taken.sum(0), 1)
-    actions = [(k, pairing.theirs) for pairing in pairings for k in pairing.theirs if k >= target.inputs]
-    stakes = {target.names[k]: (sizes[k], tie * sizes[group].sum()) for k, group in actions}
-    behind = [
-        sum(other.source == link.source and stakes[other.target] < stakes[link.target] for other in copy.actions)
-        for link in copy.actions
-    ]
-    links = (replace(link, offset=PRIORITY * int(count)) for link, count in zip(copy.actions, behind, strict=True))
-    return replace(copy, actions=tuple(links))

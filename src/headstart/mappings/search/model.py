@@ -1,75 +1,170 @@
-"""Tries a one-step model of the source on the target's steps, which is the idea of MASTER."""
+"""A one-step model of the source, tried on the target's steps. That is the idea of MASTER (Taylor et al., 2008).
+
+Each input's next change, and the reward, is a sum of a few terms. A term is the product of two *factors*: 1, a column,
+its last change, or another input's next change. Each has two such equations. The first may use no changes, and so shows
+what states and actions cause. The second is the more exact, and sees through a hidden velocity.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from headstart.mappings.search.priors import FAR, PRECISION, TAILS, Priors, padded
 from headstart.mappings.search.sample import Sample
+from headstart.mappings.search.signature import squashed
 
-MODELLED, CURVED = 12, 6  # the most inputs for which the model is fitted, and for which it is quadratic
-ROWS, EVIDENCE = 300, 50  # it is tried on that many steps, which count as that many independent ones
-DOUBT = 0.3  # in a mean (in spreads) and in the log of a spread, from a few episodes of random play
-
-
-def fitted(source: Sample, target: Sample, guesses: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
-    """The log stretch and shift under which the source's one-step model best predicts the target's steps.
-
-    Returns them as (2, columns), their standard errors, and the misfit left. At 0, means and spreads agree.
-    """
-    from scipy.optimize import least_squares
-
-    estimate = np.zeros_like(guesses[0])
-    doubt = estimate + DOUBT / 2
-    inputs, ours, theirs = source.inputs, source.times(1, 1), target.times(1, 1)
-    free = source.is_input | (not source.discrete)
-    if source.discrete:  # an action's column must mean the same in both tasks
-        theirs = theirs[target.values[theirs, inputs:].any(1)]
-    if inputs > MODELLED or min(len(ours), len(theirs)) < ROWS // 3:
-        return estimate, doubt, 0.0
-    theirs = theirs[:: -(-len(theirs) // ROWS)]
-    model, error = _model(source, ours)
-    scores = np.where(free, target.scores, (target.values - source.mean) / source.spread)
-    now, before, seen = scores[theirs], scores[theirs - 1], _changes(target, theirs + 1)
-    our_starts, their_starts = (sample.scores[sample.clock == 0, :inputs] for sample in (source, target))
-    start_error = np.hypot(our_starts.std(0) / np.sqrt(len(their_starts) / 2), 0.03)
-
-    def misfits(free_values: np.ndarray) -> np.ndarray:
-        values = np.zeros((2, len(free)))
-        values[:, free] = free_values.reshape(2, -1)
-        stretch, shift = np.exp(values[0]), values[1]
-        predicted = _features(now * stretch + shift, before * stretch + shift, inputs) @ model
-        steps = _softened((predicted / stretch[:inputs] - seen) / error) * np.sqrt(EVIDENCE / len(theirs))
-        starts = (their_starts.mean(0) * stretch[:inputs] + shift[:inputs] - our_starts.mean(0)) / start_error
-        return np.concatenate([steps.ravel(), _softened(starts), _softened(free_values / DOUBT)])
-
-    tries = [guess[:, free].ravel().clip(-4, 4) for guess in (estimate, *guesses)]
-    start = min(tries, key=lambda values: (misfits(values) ** 2).sum())
-    fit = least_squares(misfits, start, bounds=(-5, 5), ftol=1e-3, max_nfev=10)
-    estimate[:, free] = fit.x.reshape(2, -1)
-    doubt[:, free] = np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac + np.eye(len(fit.x))))).reshape(2, -1)
-    return estimate, doubt, fit.cost
+TERMS = 10  # the most in one equation
+CURVED = 32  # the most columns for which products are tried
+NUMBERS = (
+    40_000  # the model is fitted to, and tried on, at most so many steps times inputs, but at least LEAST_ROWS steps
+)
+LEAST_ROWS = 300
+EVIDENCE = 0.1  # what one step counts for, as neighbouring steps err alike
 
 
-def _model(source: Sample, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weights from features to each input's next change, and the error to expect of each."""
-    features = _features(source.scores[times], source.scores[times - 1], source.inputs)
-    changes, weights = _changes(source, times + 1), np.ones((len(times), 1))
-    for _ in range(3):  # reweighted, so that rare jumps do not bend the model
-        gram = features.T @ (weights * features) + 1e-4 * len(times) * np.eye(features.shape[1])
-        model = np.linalg.solve(gram, features.T @ (weights * changes))
-        errors = np.abs(features @ model - changes)
-        error = errors.mean(0) + 0.02 * np.abs(changes).mean(0) + 1e-6
-        weights = 1 / (1 + (errors / error).mean(1, keepdims=True) ** 2)
-    return model, error
+class Fit(NamedTuple):
+    """Source score = exp(estimate[0]) * target score + estimate[1], for each column."""
+
+    estimate: np.ndarray  # (2, columns)
+    doubt: np.ndarray  # its standard errors
+    gain: float  # in nats a step: how much of the target's changes the model then foretells
+    reward_gain: float  # and of its rewards
+    merit: float  # both, less what the estimate costs under the priors
 
 
-def _features(now: np.ndarray, before: np.ndarray, inputs: int) -> np.ndarray:
-    first, second = np.triu_indices(inputs if inputs <= CURVED else 0)
-    return np.column_stack([np.ones(len(now)), now, now - before, now[:, first] * now[:, second]])
+class Model:
+    """Of one sample. A target's sample must have the same columns, in the same order."""
+
+    def __init__(self, source: Sample) -> None:
+        self._source = source
+        columns, inputs = len(source.kinds), source.inputs
+        # The column whose stretch applies to each factor, and whether its shift does. The reward counts as a column.
+        self._column = np.concatenate([[columns + 1], *[np.arange(columns)] * 2, np.arange(inputs), [columns]])
+        self._shifted = np.repeat([0, 1, 0, 0, 1], [1, columns, columns, inputs, 1])
+        self._outputs = np.tile(1 + 2 * columns + np.arange(inputs + 1), 2)
+        self._terms, self._weights = self._pursued(self._factors(source))
+        self.own = self.fit(source, [], rounds=0)
+
+    def fit(self, target: Sample, guesses: list[np.ndarray], rounds: int = 8) -> Fit:
+        """Gauss-Newton on the errors, from the best of the guesses and of equal means and spreads."""
+        factors, priors, columns = self._factors(target), Priors(self._source, target), len(target.kinds)
+
+        def judged(estimate: np.ndarray) -> tuple[float, float, float]:
+            gain, reward_gain = self._gains(factors, estimate)
+            return gain, reward_gain, gain + reward_gain - priors.costs(estimate).sum() / (EVIDENCE * factors.shape[1])
+
+        tries = [padded(guess * (np.abs(guess[0]) < 1)) for guess in (np.zeros((2, columns)), *guesses)]  # where near
+        estimate = max(tries, key=lambda guess: judged(guess)[2]) if guesses else tries[0]
+        free = np.tile(np.append(~target.discrete, [True, False]), 2)
+        curvature, step, doubt = np.eye(free.sum()), np.zeros(len(free)), np.zeros(len(free))
+        for _ in range(rounds):
+            (hessian, gradient), (own, pull) = self._normal_equations(factors, estimate), priors.equations(estimate)
+            curvature = (hessian + own)[np.ix_(free, free)]
+            step[free] = np.linalg.solve(curvature, -(gradient + pull)[free])
+            estimate = (estimate + step.reshape(2, -1) / max(1, 2 * np.abs(step).max())).clip(-FAR, FAR)
+            if np.abs(step).max() < PRECISION:
+                break
+        doubt[free] = np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
+        return Fit(estimate[:, :columns], doubt.reshape(2, -1)[:, :columns], *judged(estimate))
+
+    def gain(self, target: Sample, estimate: np.ndarray) -> float:
+        """How much of the target's changes the model foretells under that estimate."""
+        return self._gains(self._factors(target), padded(estimate))[0]
+
+    def correlations(self, target: Sample, estimate: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(inputs, others): between each input's change, as the other inputs and actions foretell it, and theirs."""
+        times, mapped = _times(target), self._predicted(self._factors(target), padded(estimate))[2]
+        terms = self._terms[:, : target.inputs]
+        weights = self._weights[: target.inputs] * (terms != 1 + np.arange(target.inputs)[:, None]).all(0)
+        foretold = (weights[:, None] @ mapped[terms].prod(0))[:, 0]
+        return squashed(foretold.T).T @ squashed(others[times + 1] - others[times])
+
+    def _factors(self, sample: Sample) -> np.ndarray:
+        """(factors, steps). A discrete action means the same in both tasks, so it gets the source's scaling."""
+        source, times = self._source, _times(sample)
+        scores = np.where(sample.discrete, (sample.values - source.mean) / source.spread, sample.scores)
+        now, rewards = scores[times], (sample.rewards - sample.rewards.mean()) / (sample.rewards.std() or 1)
+        after = scores[times + 1, : sample.inputs] - now[:, : sample.inputs]
+        parts = [np.ones(len(times)), now, now - scores[times - 1], after, rewards[times]]
+        return np.column_stack(parts).T.astype(np.float32, order="C")
+
+    def _pursued(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each equation's terms, (2, outputs, terms), and their weights, by forward selection with robust errors."""
+        columns, outputs = len(self._source.kinds), len(self._outputs)
+        first, second = np.triu_indices(columns if columns <= CURVED else 0)
+        plain = np.arange(len(factors) - 1)
+        pairs = np.array([np.append(plain, first + 1), np.append(0 * plain, second + 1)])
+        features, wanted = factors[pairs[0]] * factors[pairs[1]], factors[self._outputs]
+        squares, trust = features**2, np.ones_like(wanted)
+        chosen, used = np.zeros((outputs, 1), int), np.ones((outputs, 1))
+        barred = pairs[0] == self._outputs[:, None]
+        barred[: outputs // 2] |= pairs[0] > columns
+        while True:
+            terms = features[chosen] * used[..., None].astype(np.float32)
+            for _ in range(2):
+                weighted = terms * trust[:, None]
+                gram = (weighted @ terms.mT).astype(float)
+                inverse = np.linalg.inv(gram + (1e-5 * gram + 1e-12) * np.eye(gram.shape[1]))
+                weights = (inverse @ (weighted @ wanted[..., None]))[..., 0].astype(np.float32)
+                errors = wanted - (weights[:, None] @ terms)[:, 0]
+                size = _size(errors, wanted)
+                trust = 1 / (1 + (errors / size) ** 2 / TAILS)
+            if chosen.shape[1] == TERMS:
+                return pairs[:, chosen], weights
+            overlap = ((terms * trust[:, None]).reshape(-1, terms.shape[2]) @ features.T).reshape(*chosen.shape, -1)
+            lengths = trust @ squares.T
+            novel = lengths - (overlap * (inverse @ overlap)).sum(1)
+            worth = ((trust * errors) @ features.T / size) ** 2 / np.maximum(novel, 1e-3 * lengths + 1e-12)
+            worth[barred] = 0
+            chosen = np.column_stack([chosen, worth.argmax(1)])
+            used = np.column_stack([used, worth.max(1) > 2 / EVIDENCE])
+
+    def _predicted(self, factors: np.ndarray, estimate: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The errors in the target's scores, what was foretold, and the factors in the source's scores."""
+        stretch, shift = np.exp(estimate[0, self._column]), estimate[1, self._column] * self._shifted
+        stretch, shift = stretch.astype(np.float32)[:, None], shift.astype(np.float32)[:, None]
+        mapped = factors * stretch + shift
+        sums = (self._weights[:, None] @ (mapped[self._terms[0]] * mapped[self._terms[1]]))[:, 0]
+        foretold = (sums - shift[self._outputs]) / stretch[self._outputs]
+        return foretold - factors[self._outputs], foretold, mapped, stretch
+
+    def _gains(self, factors: np.ndarray, estimate: np.ndarray) -> tuple[float, float]:
+        wanted = factors[self._outputs]
+        plain = _size(wanted - np.median(wanted, axis=1, keepdims=True), wanted)
+        gains = np.log(plain / _size(self._predicted(factors, estimate)[0], wanted)).clip(0).reshape(2, -1).mean(0)
+        return float(gains[:-1].sum()), float(gains[-1])
+
+    def _normal_equations(self, factors: np.ndarray, estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each equation touches few columns, so its derivatives are taken by factor and then added up by column."""
+        errors, foretold, mapped, stretch = self._predicted(factors, estimate)
+        ends, own = np.hstack(self._terms), self._outputs[:, None]
+        slopes = mapped[np.hstack(self._terms[::-1])] * (np.tile(self._weights, 2) / stretch[self._outputs])[..., None]
+        by_stretch = np.hstack([slopes * (factors * stretch)[ends], -foretold[:, None]])
+        by_shift = np.hstack([slopes, -np.ones_like(errors)[:, None] / stretch[own]])
+        touched = np.hstack([ends, own])
+        by_shift *= self._shifted[touched, None].astype(np.float32)
+        jacobian = np.hstack([by_stretch, by_shift])
+        places = np.hstack([self._column[touched], self._column[touched] + estimate.shape[1]])
+        size = _size(errors, factors[self._outputs])
+        weighted = jacobian * (EVIDENCE / (size**2 + errors**2 / TAILS))[:, None]
+        hessian, gradient = np.zeros((estimate.size, estimate.size)), np.zeros(estimate.size)
+        np.add.at(hessian, (places[:, :, None], places[:, None, :]), (weighted @ jacobian.mT).astype(float))
+        np.add.at(gradient, places, (weighted @ errors[..., None])[..., 0].astype(float))
+        return hessian, gradient
 
 
-def _softened(misfits: np.ndarray) -> np.ndarray:
-    """Squared, these are Cauchy's loss: what is far off stops pulling."""
-    return np.sign(misfits) * np.sqrt(4 * np.log1p(misfits**2 / 4))
+def _times(sample: Sample) -> np.ndarray:
+    """The steps that the model is fitted to or tried on."""
+    times = sample.times(1, 1)
+    known = times[sample.values[times][:, sample.discrete].any(1)]  # the others took an action that the source lacks
+    times = known if len(known) else times
+    return times[:: len(times) // max(NUMBERS // sample.inputs, LEAST_ROWS) + 1]
 
 
-def _changes(sample: Sample, times: np.ndarray) -> np.ndarray:
-    return (sample.scores[times] - sample.scores[times - 1])[:, : sample.inputs]
+def _size(errors: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """(outputs, 1): the scale of Student's t for each row of errors."""
+    squares, floor = errors**2, PRECISION**2 * (wanted**2).mean(1, keepdims=True) + 1e-12
+    variance = np.abs(errors).mean(1, keepdims=True) ** 2 + floor
+    for _ in range(3):
+        variance = ((TAILS + 1) * squares / (TAILS + squares / variance)).mean(1, keepdims=True) + floor
+    return np.sqrt(variance)

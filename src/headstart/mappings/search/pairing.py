@@ -11,6 +11,7 @@ WIDTH, WORK = 200, 1_000_000  # the beam narrows so that width * source columns 
 NEIGHBOURS = 12  # a column is compared in its relations with this many of those placed before it
 EFFECTS = slice(3, 4 + len(VIEWS))  # the statistics of an (action, input) pair that say what the action does
 MASKED = 0.25  # random actions that correlate this much with an input are masked, which blurs their effects
+FORCED = 1000  # a merit that outweighs all else
 SAME_EFFECT = 0.6  # the distance between alike actions' effects, at most, as a share of the largest effect
 
 
@@ -30,18 +31,21 @@ class Pairer:
         self._source, self._target, self._columns = source, target, len(target.mean)
         self._ours, self._theirs = signature(source), signature(target, (1, -1))
         self._strength = (self._ours.pairs**2).sum(2)
-        possible = np.equal.outer(source.is_input, target.is_input) & np.outer(source.varies, target.varies)
-        possible = np.hstack([possible, possible & (target.is_input | (not target.discrete))])
+        possible = np.equal.outer(source.kinds, target.kinds) & np.outer(source.varies, target.varies)
+        possible = np.hstack([possible, possible & ~target.discrete])
         merits = agreement(self._ours.own, self._theirs.own) + _familiarity(source, target)
         self._merits = np.where(possible, merits, -np.inf)
 
-    def search(self, taken: np.ndarray) -> list[Pairing]:
-        """The best pairings that leave those target columns alone, in falling merit."""
+    def search(self, taken: np.ndarray, in_order: bool = False) -> list[Pairing]:
+        """The best pairings that leave those target columns alone, in falling merit. Inputs may be held `in_order`."""
         columns, none, order = self._columns, 2 * self._columns, self._order()
+        own = self._merits.copy()
+        if in_order:
+            own[: self._source.inputs] += np.where(np.eye(self._source.inputs, none), FORCED, -np.inf)
         width = int(np.clip(WORK // (len(order) * columns), 1, WIDTH))
         beam, merits = np.zeros((1, 0), int), np.zeros(1)
         for placed, column in enumerate(order):
-            gains = np.tile(self._merits[column], (len(beam), 1))
+            gains = np.tile(own[column], (len(beam), 1))
             for place in np.argsort(-self._strength[column, order[:placed]], kind="stable")[:NEIGHBOURS]:
                 choices, rows = np.unique(beam[:, place], return_inverse=True)
                 table = agreement(self._ours.pairs[order[place], column], self._theirs.pairs[choices % none])
@@ -73,13 +77,12 @@ class Pairer:
 
         So the actions of another axis stand for doing nothing.
         """
-        ours = np.flatnonzero(~self._source.is_input)
-        spare = np.setdiff1d(np.flatnonzero(~self._target.is_input), pairing.theirs)
-        taken = self._target.values
-        rivals = taken[:, spare].T @ taken[:, pairing.theirs[pairing.theirs >= self._target.inputs]] == 0
-        spare = spare[rivals.any(1)]  # an action in another part of a MultiDiscrete is no alternative to these
+        ours = np.flatnonzero(self._source.discrete)
+        spare = np.setdiff1d(np.flatnonzero(self._target.discrete), pairing.theirs)
+        parts = self._target.parts
+        spare = spare[np.isin(parts[spare], parts[pairing.theirs])]  # one in another group is no alternative to these
         masked = np.abs(self._theirs.pairs[spare, : self._target.inputs, 0]).max(initial=0) > MASKED
-        if not self._target.discrete or not len(spare) or masked:
+        if not len(spare) or masked:
             return pairing
         known, effects = (part[..., EFFECTS].reshape(len(part), -1) for part in self._relations(pairing, ours, spare))
         distances = np.stack([np.linalg.norm(effects - effect, axis=1) for effect in known], axis=1)

@@ -44,10 +44,11 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
 
     rewards = _unit(sample.rewards[:, None])
     starts = inputs[sample.clock == sample.clock.min()]
-    taken = (scores > 0) & ~is_input & sample.discrete
+    taken = (scores > 0) & np.tile(sample.discrete, len(signs))
     own = [
         *(_memory(sample, inputs, lag) for lag in (1, 3, 9)),
         np.tanh((inputs**3).mean(0) / 2),
+        (np.diff(inputs, axis=0) == 0).mean(0) * is_input,
         np.tanh(starts.mean(0)) / 2,
         np.tanh(starts.std(0)) / 2,
         *(_correlations(rewards, view)[0] for view in (level * is_input, size, views[0])),
@@ -76,11 +77,11 @@ def _surprise(sample: Sample, inputs: np.ndarray) -> np.ndarray:
         past = inputs.T[:, times[:, None] - np.arange(PAST)].astype(float)
         future = inputs.T[:, times[:, None] + 1 + np.arange(FUTURE)].mean(2, keepdims=True)
         gram = past.transpose(0, 2, 1) @ past + 1e-5 * len(times) * np.eye(PAST)
-        view[times] = _squashed((future - past @ np.linalg.solve(gram, past.transpose(0, 2, 1) @ future))[..., 0].T)
+        view[times] = squashed((future - past @ np.linalg.solve(gram, past.transpose(0, 2, 1) @ future))[..., 0].T)
     return view
 
 
-def _squashed(raw: np.ndarray) -> np.ndarray:
+def squashed(raw: np.ndarray) -> np.ndarray:
     """As unit columns in which rare jumps, as at a wall, no longer hide everything else."""
     raw = raw - raw.mean(0)
     typical = np.abs(raw).mean(0)
@@ -91,7 +92,7 @@ def _view(sample: Sample, inputs: np.ndarray, taps: dict[int, int]) -> np.ndarra
     """It is 0 where the taps leave the episode."""
     times, view = sample.times(-min(taps), max(taps)), np.zeros_like(inputs)
     if len(times):
-        view[times] = _squashed(np.sum([weight * inputs[times + ahead] for ahead, weight in taps.items()], axis=0))
+        view[times] = squashed(np.sum([weight * inputs[times + ahead] for ahead, weight in taps.items()], axis=0))
     return view
 
 

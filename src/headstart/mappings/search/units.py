@@ -1,51 +1,64 @@
 """The scale and offset between paired columns, and the rebuilding of source inputs that have no partner."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from headstart.mappings.search.model import fitted
+from headstart.mappings.search.model import Fit, Model
+from headstart.mappings.search.priors import Priors, padded
 from headstart.mappings.search.sample import Sample
 
-CLOSE, PLAUSIBLE = 0.15, 0.65  # gaps to an estimate: in the log of the scale, and in the offset, in spreads
+CLOSE, PLAUSIBLE = 0.1, 0.65  # gaps to an estimate: in the log of the scale, and in the offset, in spreads
+BROKEN = 0.6  # a model that keeps less than this share of its gain is broken
+REFUTED = 5  # nats
 
 
-def conversions(source: Sample, target: Sample) -> tuple[np.ndarray, np.ndarray, float]:
-    """Scales above 0 and offsets, such that source = scale * target + offset in two samples with paired columns.
+class Units(NamedTuple):
+    """Source = scale * target + offset for each column, with scales above 0."""
 
-    Estimates give way to the tasks' own word where they allow it: the same units, or the same declared ranges.
-    The last value is the model's misfit.
+    scales: np.ndarray
+    offsets: np.ndarray
+    fit: Fit
+
+
+def conversions(model: Model, source: Sample, target: Sample) -> Units:
+    """For two samples with paired columns.
+
+    Estimates give way to the tasks' own word where they allow it: the same units, or the same ranges. Other physics
+    move an estimate too, so the inputs keep their units unless the starts, the ranges or a broken model refute that.
     """
-    by_range = (source.high - source.low) / (target.high - target.low)
-    bounded = np.isfinite(by_range)
-    same = np.stack([np.ones_like(by_range), np.zeros_like(by_range)])
-    ranged = np.stack([by_range, source.low - by_range * target.low])
+    flags = source.flags & target.flags  # their two values are as good as a declared range
+    (low, high), (new_low, new_high) = (
+        np.where(flags, [side.values.min(0), side.values.max(0)], [side.low, side.high]) for side in (source, target)
+    )
+    by_range = (high - low) / (new_high - new_low)
+    same, ranged = np.stack([np.ones_like(low), np.zeros_like(low)]), np.stack([by_range, low - by_range * new_low])
 
     def standard(conversion: np.ndarray) -> np.ndarray:
-        """As the log stretch and the shift between the samples' scores."""
         scale, offset = conversion
         shift = (scale * target.mean + offset - source.mean) / source.spread
-        return np.stack([np.log(scale * target.spread / source.spread), shift])
+        return np.stack([np.log(scale * target.spread / source.spread), shift]) * ~source.discrete
 
-    estimate, doubt, misfit = fitted(source, target, [np.nan_to_num(standard(known)) for known in (same, ranged)])
+    fit = model.fit(target, [standard(same), standard(ranged)])
+    same_gaps, ranged_gaps = (np.abs(standard(known) - fit.estimate) for known in (same, ranged))
+    same_gap, ranged_gap = same_gaps.max(0), np.nan_to_num(ranged_gaps.max(0), nan=np.inf)
+    bounded = np.isfinite(by_range) & source.is_input
+    ranges_hold = (ranged_gap[bounded & ~flags] < PLAUSIBLE).all()
+    by_ranges = flags | (ranged_gaps < CLOSE + 2 * fit.doubt).all(0) | (bounded & ranges_hold)
 
-    def gap(conversion: np.ndarray) -> np.ndarray:
-        return np.abs(standard(conversion) - estimate).max(0)
+    priors = Priors(source, target)
+    starts = (priors.costs(padded(standard(same))) - priors.costs(padded(fit.estimate)))[1::2, :-2].sum(0)
+    refuted = ((starts > REFUTED) | (by_ranges & (ranged_gap < same_gap / 2))) & (same_gap > 3 * CLOSE)
+    unchanged = np.where(source.is_input, standard(same), fit.estimate)
+    kept = not refuted[source.is_input].any() and model.gain(target, unchanged) >= BROKEN * fit.gain
 
-    def plausible(conversion: np.ndarray) -> np.ndarray:
-        """By the model, or by means and spreads: the model errs where the target goes beyond the source's states."""
-        return (gap(conversion) < PLAUSIBLE) | (np.abs(standard(conversion)) < [[PLAUSIBLE], [2]]).all(0) & bounded
-
-    scale = np.exp(estimate[0]) * source.spread / target.spread
-    found = np.stack([scale, source.mean + estimate[1] * source.spread - scale * target.mean])
-    found[1, np.abs(found[1]) < (0.1 + 3 * doubt[1]) * source.spread] = 0
-    found = np.where(plausible(ranged), ranged, np.where(gap(same) < CLOSE, same, found))
-    ends = np.stack([source.low, source.high])
-    an_end_kept = (np.abs(ends - [target.low, target.high]) < 1e-5 * np.abs(ends)).any(0)  # other than 0
-    unchanged = plausible(same) & (an_end_kept | ~plausible(ranged) | (gap(same) < CLOSE))
-    if unchanged[source.is_input].all():
-        found[:, source.is_input] = same[:, source.is_input]
-    return found[0], found[1], misfit
+    scale = np.exp(fit.estimate[0]) * source.spread / target.spread
+    found = np.stack([scale, source.mean + fit.estimate[1] * source.spread - scale * target.mean])
+    found = np.where(by_ranges, ranged, np.where(same_gap < CLOSE, same, found))
+    actions = np.where(np.isfinite(by_range), np.where(same_gap < ranged_gap, same, ranged), found)
+    scales, offsets = np.where(source.is_input, same if kept else found, actions)
+    return Units(scales, offsets, fit)
 
 
 def rebuilt(source: Sample, kept: np.ndarray) -> Iterator[tuple[int, float, list[tuple[int, bool, float]]]]:

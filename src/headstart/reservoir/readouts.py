@@ -1,0 +1,117 @@
+"""Carries a readout along a copy's action links, also between discrete and continuous actions."""
+
+import numpy as np
+
+from headstart.mappings.mapping import Copy
+from headstart.reservoir.actions import action_ranges
+from headstart.reservoir.network import Network
+from headstart.tasks.interface import Interface
+
+ROUNDS, RIDGE = 20, 1e-4  # of the fit of a continuous readout to discrete choices
+
+
+class ActionLinks:
+    """One copy's links as arrays, with a row for each target action and a column for each of the source's."""
+
+    def __init__(self, source: Interface, target: Interface, copy: Copy) -> None:
+        self._source, self._target = source, target
+        self._linked = np.zeros((len(target.actions), len(source.actions)), bool)
+        self._scales, self._offsets = np.zeros((2, *self._linked.shape))
+        rows, columns = ({name: place for place, name in enumerate(side.actions)} for side in (target, source))
+        for link in copy.actions:
+            place = rows[link.target], columns[link.source]
+            self._linked[place], self._scales[place], self._offsets[place] = True, link.scale, link.offset
+        self._old, self._new = _ranges(source), _ranges(target)
+        ours, theirs = (np.arange(len(side.actions)) < sum(side.groups) for side in (source, target))
+        self._chosen, self._set = self._linked & np.outer(theirs, ours), self._linked & np.outer(~theirs, ~ours)
+        self._steered, self._picked = self._linked & np.outer(~theirs, ours), self._linked & np.outer(theirs, ~ours)
+
+    @property
+    def steers(self) -> bool:
+        """Do discrete actions of the source set continuous ones of the target?"""
+        return bool(self._steered.any())
+
+    def readout(self, network: Network, features: np.ndarray | None) -> np.ndarray:
+        """The copy's value of each target action, in terms of the source's features, of which there may be a sample."""
+        values, (centre, half), (new_centre, new_half) = network.w_out.astype(float), self._old, self._new
+        rows, alike = np.zeros((len(self._linked), values.shape[1])), self._chosen | self._set
+        if self._chosen.any():
+            rows[: sum(self._target.groups)] = values[self._chosen.any(0)].mean(0)
+        for k, j in np.argwhere(alike):
+            scale = self._scales[k, j]
+            rows[k] = values[j] * (scale * half[j] / new_half[k])
+            rows[k, 0] += (scale * centre[j] + self._offsets[k, j] - new_centre[k]) / new_half[k]
+        for group in _groups(self._target, self._picked.any(1)):  # the nearest setting has the largest value
+            settings = self._settings()[group]
+            rows[group] = settings @ values
+            rows[group, 0] -= (settings**2).sum(1) / 2
+        for k in np.flatnonzero(self._steered.any(1)):
+            rows[k] = self._steering(k, values, features)
+        return rows
+
+    def levels(self) -> np.ndarray:
+        """(source actions, 1 + target actions): the levels that the source would hear, from 1 and the target's."""
+        (centre, half), (new_centre, new_half) = self._old, self._new
+        heard = np.zeros((len(centre), 1 + len(new_centre)))
+        heard[:, 1:] = self._chosen.T
+        for k, j in np.argwhere(self._set & (self._scales != 0)):
+            share = 1 / (self._scales[k, j] * half[j] * self._set[:, j].sum())
+            heard[j, 1 + k] = share * new_half[k]
+            heard[j, 0] += share * (new_centre[k] - self._offsets[k, j] - self._scales[k, j] * centre[j])
+        for group in _groups(self._target, self._picked.any(1)):
+            heard[:, 1 + group] += self._settings()[group].T
+        for group in _groups(self._source, self._steered.any(0)):  # exact at the settings, if they are independent
+            knobs = np.flatnonzero(self._steered[:, group].any(1))
+            amounts = ((self._scales + self._offsets) * self._steered)[np.ix_(knobs, group)].T
+            settings = np.column_stack([np.ones(len(group)), (amounts - new_centre[knobs]) / new_half[knobs]])
+            heard[np.ix_(group, [0, *1 + knobs])] = np.linalg.pinv(settings).T
+        return heard
+
+    def _settings(self) -> np.ndarray:
+        """The levels of the source's continuous actions that each discrete target action stands for."""
+        settings = np.zeros(self._linked.shape)
+        for group in _groups(self._target, self._picked.any(1)):
+            amounts = ((self._scales + self._offsets) * self._picked)[group]
+            settings[group] = ((amounts - self._old[0]) / self._old[1]).clip(-1, 1) * self._picked[group].any(0)
+        return settings
+
+    def _steering(self, k: int, values: np.ndarray, features: np.ndarray | None) -> np.ndarray:
+        """A row that gives the level of the source's choice, as nearly as a linear one can."""
+        amounts, row = (self._scales + self._offsets)[k] * self._steered[k], np.zeros(values.shape[1])
+        groups, (centre, half) = _groups(self._source, self._steered[k]), self._new[:, k]
+        for group in groups:
+            row += (amounts[group] - amounts[group].mean()) @ values[group] / half
+        row[0] += (sum(amounts[group].mean() for group in groups) - centre) / half
+        if features is None:
+            return row
+        chosen = sum(amounts[group[(features @ values[group].T).argmax(1)]] for group in groups)
+        low, high = (sum(end(amounts[group]) for group in groups) for end in (np.min, np.max))
+        near = (high - low) / 10
+        return _fitted(features, (chosen - centre) / half, chosen <= low + near, chosen >= high - near, row)
+
+
+def _ranges(interface: Interface) -> np.ndarray:
+    """(2, actions): each one's centre and half-width, which are 0 and 1 for a discrete action."""
+    return np.vstack([np.tile([0, 1], (sum(interface.groups), 1)), action_ranges(interface)[:, :2]]).T
+
+
+def _groups(interface: Interface, linked: np.ndarray) -> list[np.ndarray]:
+    """The rows of each group that has a link."""
+    ends = np.cumsum(interface.groups, dtype=int)
+    return [rows for rows in np.split(np.arange(len(linked)), ends)[:-1] if linked[rows].any()]
+
+
+def _fitted(
+    features: np.ndarray, wanted: np.ndarray, lowest: np.ndarray, highest: np.ndarray, guess: np.ndarray
+) -> np.ndarray:
+    """Least squares in which passing the lowest or the highest level costs nothing, held near a multiple of a guess."""
+    guess = guess / ((features @ guess).std() or 1)
+    features, ridge = np.column_stack([features, features @ guess]), RIDGE * len(wanted) * np.eye(len(guess) + 1)
+    ridge[-1, -1] /= 1000
+    counted, weights = np.ones(len(wanted), bool), np.zeros(len(ridge))
+    for _ in range(ROUNDS):
+        rows = features[counted]
+        weights += (np.linalg.solve(rows.T @ rows + ridge, rows.T @ wanted[counted]) - weights) / 2
+        errors = features @ weights - wanted
+        counted = ~(lowest & (errors < 0) | highest & (errors > 0))
+    return weights[:-1] + weights[-1] * guess

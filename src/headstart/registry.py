@@ -1,4 +1,4 @@
-"""Which family a task or a saved file belongs to. A family is imported only when it is needed."""
+"""What the user's words stand for: tasks, sources and saved files. Each kind is imported only when it is needed."""
 
 import inspect
 import os
@@ -15,6 +15,8 @@ from headstart.grid.maze import Maze
 from headstart.grid.readers import is_map
 from headstart.tasks.resolve import resolve
 from headstart.tasks.task import Task
+
+MAX_SOURCES = 1000
 
 _SAVED = {
     "reservoir-policy": "headstart.reservoir.policy:ReservoirPolicy",
@@ -40,6 +42,10 @@ def load(path: storage.PathLike) -> Any:
 
 def from_stored(stored: storage.Stored) -> Any:
     """The policy or dictionary that a file's contents stand for."""
+    if stored.kind == "reservoir-checkpoint":
+        from headstart.training.checkpoint import best_policy
+
+        stored = best_policy(stored)
     return pkgutil.resolve_name(_SAVED[one_of("kind of saved file", stored.kind, _SAVED)]).from_stored(stored)
 
 
@@ -65,6 +71,24 @@ def saved(thing: object, what: str) -> Savable:
     )
 
 
+def listed(source: object) -> list[Any]:
+    """The sources that this names: itself, those of a list, or the saved files in a folder."""
+    if isinstance(source, list | tuple):
+        found = [one for part in source for one in listed(part)]
+    elif isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+        found = sorted(path for path in Path(source).iterdir() if path.suffix.lower() == ".npz" and path.name[0] != ".")
+    else:
+        return [source]
+    if not 0 < len(found) <= MAX_SOURCES:
+        raise HeadstartError(f"{source!s:.80} holds {len(found):,} sources; give 1 to {MAX_SOURCES:,} (.npz files)")
+    return found
+
+
+def is_maps(task: Any) -> bool:
+    """Is this one or more maps, as files or objects?"""
+    return bool(tasks := _several(task)) and all(isinstance(one, Maze) or is_map(one) for one in tasks)
+
+
 def find(task: Any, **options: Any) -> Task | list[Maze]:
     """The environment or the maps that `task` names. Options that are None count as not given."""
     family, options = _family(task), _given(options)
@@ -82,7 +106,23 @@ def problem(task: Any, **options: Any) -> Problem:
     return pkgutil.resolve_name(_PROBLEMS[family])(find(task, **finding), **options)
 
 
-def source_options(source: Any, options: dict[str, Any]) -> dict[str, Any]:
+def pair(given: list[Any], task: Any, options: dict[str, Any], learned: bool) -> tuple[Any, Problem]:
+    """The source and the target. Unless it must be `learned` already, the source may be a task to learn first.
+
+    That task shares some of the target's options, and alone gets those with `source_` before their names.
+    """
+    own = {name.removeprefix("source_"): value for name, value in _given(options).items() if name.startswith("source_")}
+    shared = {name: value for name, value in options.items() if not name.startswith("source_")}
+    target = problem(task, **shared)
+    if not (learned or any(map(is_saved, given))):
+        return problem(given, **_source_options(given, shared) | own), target
+    if own:
+        raise HeadstartError(f"the source is already learned, so leave out source_{next(iter(own))}")
+    first, *others = (saved(one, "source") for one in given)
+    return (first, *others) if others else first, target
+
+
+def _source_options(source: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Those of a target's options that a source learned beside it shares."""
     if _family(source) == "environments":
         return {name: options.get(name) for name in ("learner", "steps", "units", "test_episodes")}
@@ -103,7 +143,7 @@ def _family(task: Any) -> str:
     for one in tasks:
         if isinstance(one, Savable | Run) or str(one).lower().endswith(".npz"):
             raise HeadstartError(f"{one!s:.80} is something learned, where a task belongs; the task comes last")
-    if tasks and all(isinstance(one, Maze) or is_map(one) for one in tasks):
+    if is_maps(tasks):
         return "maps"
     if len(tasks) != 1:
         raise HeadstartError("give one environment, or one or more maps (as files, or as Maze objects)")

@@ -3,14 +3,14 @@
 A `task` is a built-in name, a Gymnasium id, `module:Id`, `path.py:Name`, a map file, a `Maze`, a `CompiledTask`, an
 environment, or a class or function that returns one. `**options` belong to the task's family:
 
-- environments: `env`, `learner`, `steps`, `units`, `test_episodes`, `mapping`, `input`, `action`;
+- environments: `env`, `learner`, `steps`, `until`, `minutes`, `units`, `test_episodes`, `mapping`, `input`, `action`;
 - maps: `start`, `goal`, `scenario`, `row`, `cell_size`, `learner`, `episodes`, `epsilon`, `atoms`, `add_to`.
 
-`workers` defaults to every core and changes no result. `progress` is called with (done, total).
+`workers` defaults to every core and changes no result. `progress` is called with (done, total), and `on_score` with
+the current policy's score on counted steps.
 """
 
 import importlib
-import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -19,12 +19,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headstart import registry
-from headstart.core import storage
+from headstart import registry, saving
+from headstart.core import outputs, storage
 from headstart.core.errors import HeadstartError, one_of, whole
+from headstart.core.outputs import PathLike
 from headstart.core.problem import Resources
 from headstart.core.run import Run, Savable
-from headstart.core.storage import PathLike
 from headstart.tasks.description import survey
 from headstart.tasks.task import Task
 from headstart.tasks.user_code import excusing_drift
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from headstart.report import Report
 
 Progress = Callable[[float, float], None] | None
+OnScore = Callable[[float], None] | None
 
 
 @excusing_drift()
@@ -43,17 +44,21 @@ def train(
     workers: int | None = None,
     output: PathLike | None = None,
     progress: Progress = None,
+    on_score: OnScore = None,
     **options: Any,
 ) -> Run:
     """Learn a task from nothing. A list of maps gives a dictionary.
 
     With `output`, the run's knowledge is saved there, and the same call resumes an interrupted run.
     """
-    seed, resources = _seed(seed), _resources(workers, progress, output)
+    seed, resources = _seed(seed), _resources(workers, progress, on_score)
     for name in "mapping", "input", "action":
         if options.get(name) is not None:
             raise HeadstartError(f"the option {name} is for transfer, since train has no source; leave it out")
-    return _kept(registry.problem(task, **options).train(seed, resources), output)
+    kind = "patch-dictionary" if registry.is_maps(task) else "reservoir-policy"
+    _check_output(output, kind, options.get("add_to"))
+    problem = registry.problem(task, **options)
+    return saving.kept(lambda resources: problem.train(seed, resources), resources, output)
 
 
 @excusing_drift()
@@ -66,13 +71,21 @@ def transfer(
     workers: int | None = None,
     output: PathLike | None = None,
     progress: Progress = None,
+    on_score: OnScore = None,
     **options: Any,
 ) -> Run:
-    """Learn a task with the help of a source: a policy, a dictionary, or its file. `output` is as for `train`."""
-    seed, resources = _seed(seed), _resources(workers, progress, output)
-    source, problem = registry.saved(source, "source"), registry.problem(task, **options)
+    """Learn a task with the help of a source: something learned, its file, or a list or folder of them.
+
+    Of several, `run.details["source"]` is the index of the one that was chosen. `output` is as for `train`.
+    """
+    seed, resources, given = _seed(seed), _resources(workers, progress, on_score), registry.listed(source)
+    _check_output(output, "grid-policy" if registry.is_maps(task) else "reservoir-policy", *given)
+    source, problem = registry.pair(given, task, options, learned=not registry.is_maps(given))
     problem.check(source, method)
-    return _kept(problem.transfer(source, method, seed, resources), output)
+    run = saving.kept(lambda resources: problem.transfer(source, method, seed, resources), resources, output)
+    if len(given) > 1 and (index := run.details.get("source")) is not None:
+        return replace(run, notes=(f"Of {len(given)} sources, {_label(given, index)} was chosen.", *run.notes))
+    return run
 
 
 def plan(
@@ -82,14 +95,19 @@ def plan(
 
     `save_mapping` is a file for the mapping, to edit and pass back as `mapping`.
     """
-    _check_output(save_mapping, ".json")
-    source, problem = registry.saved(source, "source"), registry.problem(task, **options)
+    from headstart.mappings.mapping import Mapping
+
+    given = registry.listed(source)
+    _check_output(save_mapping, "mapping", options.get("mapping"))
+    source, problem = registry.pair(given, task, options, learned=not registry.is_maps(given))
     problem.check(source, method)
     planned = problem.plan(source, method, _seed(seed))
+    if len(given) > 1:
+        planned["text"] = "\n".join([*(_label(given, index) for index in range(len(given))), "", planned["text"]])
     if save_mapping is not None:
         if not planned.get("mapping"):
             raise HeadstartError("this transfer uses no mapping, so there is none to save")
-        storage.write(save_mapping, json.dumps(planned["mapping"], indent=2).encode())
+        Mapping.from_json(planned["mapping"]).save(save_mapping)
     return planned
 
 
@@ -139,16 +157,11 @@ def compare(
     from headstart import study
     from headstart.report import Report
 
-    _check_progress(progress)
-    prefixed = [name for name in options if name.startswith("source_")]
-    own = {name.removeprefix("source_"): value for name in prefixed if (value := options.pop(name)) is not None}
-    target = registry.problem(task, **options)
-    if not registry.is_saved(source):
-        source = registry.problem(source, **registry.source_options(source, options) | own)
-    elif own:
-        raise HeadstartError(f"the source is already learned, so leave out source_{next(iter(own))}")
-    else:
-        source = registry.saved(source, "source")
+    _check_callable(progress=progress)
+    for name in "until", "minutes":
+        if options.get(name) is not None:
+            raise HeadstartError(f"{name} would give the arms different budgets; give compare steps and a threshold")
+    source, target = registry.pair(registry.listed(source), task, options, learned=False)
     judging: dict[str, Any] = {
         "methods": methods,
         "seeds": seeds,
@@ -167,7 +180,7 @@ def read_study(
     from headstart import study
     from headstart.report import Report
 
-    _check_output(output, ".html", ".htm")
+    _check_output(output, "page")
     return _published(Report(study.read(path, metric=metric, threshold=threshold)), output)
 
 
@@ -210,20 +223,25 @@ def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options
     if output is not None:
         from headstart.report import pictures
 
+        outputs.check(output, "picture", getattr(subject, "files", ()))
         pictures.draw(subject, output)
     return subject.describe()
 
 
 def export(policy: Any, output: PathLike) -> None:
-    """Write a reservoir policy as an ONNX model, which runs without headstart."""
-    from headstart.reservoir.export import to_onnx
-    from headstart.reservoir.policy import ReservoirPolicy
-
-    _check_output(output, ".onnx")
+    """Write a reservoir policy as an ONNX model, which runs without headstart, or a map policy's route as CSV."""
     policy = registry.saved(policy, "policy")
-    if not isinstance(policy, ReservoirPolicy):
-        raise HeadstartError(f"only reservoir policies export to ONNX, and this is a {policy.stored().kind}")
-    storage.write(output, to_onnx(policy))
+    kind = policy.stored().kind
+    if kind == "grid-policy":
+        outputs.check(output, "route")
+        storage.write(output, policy.route_csv())
+    elif kind == "reservoir-policy":
+        from headstart.reservoir.export import to_onnx
+
+        outputs.check(output, "ONNX model")
+        storage.write(output, to_onnx(policy))
+    else:
+        raise HeadstartError(f"only reservoir policies and map policies export, and this is a {kind}")
 
 
 def reproduce(
@@ -245,33 +263,28 @@ def _seed(seed: int) -> int:
     return whole("seed", seed, least=0)
 
 
-def _resources(workers: int | None, progress: Progress, output: PathLike | None = None) -> Resources:
+def _resources(workers: int | None, progress: Progress, on_score: OnScore = None) -> Resources:
     from loky import cpu_count  # it heeds a container's limit
 
-    _check_output(output, ".npz")
-    _check_progress(progress)
-    count = cpu_count() if workers is None else whole("workers", workers, most=4096)
-    resources = Resources(workers=count, checkpoint=None if output is None else Path(f"{output}.checkpoint"))
-    return resources if progress is None else replace(resources, progress=progress)
+    _check_callable(progress=progress, on_score=on_score)
+    quiet = Resources(workers=cpu_count() if workers is None else whole("workers", workers, most=4096))
+    return replace(quiet, progress=progress or quiet.progress, on_score=on_score or quiet.on_score)
 
 
-def _check_progress(progress: object) -> None:
-    if progress is not None and not callable(progress):
-        raise HeadstartError(f"progress must be a function of (done, total), or None, not {progress!r:.80}")
+def _check_callable(**functions: object) -> None:
+    for name, function in functions.items():
+        if function is not None and not callable(function):
+            raise HeadstartError(f"{name} must be a function, or None, not {function!r:.80}")
 
 
-def _check_output(path: PathLike | None, *suffixes: str) -> None:
-    """Refuse, before any work, a path that cannot be written, or that holds a file of another kind."""
+def _check_output(path: PathLike | None, kind: str, *inputs: object) -> None:
     if path is not None:
-        storage.check_writable(path)
-        if Path(path).suffix.lower() not in ("", *suffixes) and Path(path).exists():
-            raise HeadstartError(f"{path} exists, and would be lost; give an output that ends in {suffixes[0]}")
+        outputs.check(path, kind, inputs)
 
 
-def _kept(run: Run, output: PathLike | None) -> Run:
-    if output is not None:
-        run.knowledge.save(output)
-    return run
+def _label(sources: list[Any], index: int) -> str:
+    file = f" ({sources[index]})" if isinstance(sources[index], str | Path) else ""
+    return f"source {index}{file}"
 
 
 def _published(report: "Report", page: PathLike | None = None) -> "Report":

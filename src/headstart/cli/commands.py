@@ -13,7 +13,7 @@ import typer
 import headstart as hs
 from headstart.cli import options as shared
 from headstart.cli import printing, terminal
-from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, output
+from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, STOPPING, output
 from headstart.core.text import short
 from headstart.tasks.builtin.catalogue import BUILT_IN
 from headstart.tasks.builtin.classic_control import TWINS
@@ -79,7 +79,7 @@ def _headstart(
 )
 def compare(
     context: typer.Context,
-    source: Annotated[str, typer.Argument(help="A saved file, or a task that each seed learns first.")],
+    source: Annotated[list[str], typer.Argument(help="Saved files, a folder, or a task that each seed learns first.")],
     task: Task,
     **options: Any,
 ) -> Result:
@@ -89,19 +89,19 @@ def compare(
     return _study(found)
 
 
-@command(*RUNNING, *LEARNING, "atoms", "add_to", *FINDING, output=SAVE_TO)
+@command(*RUNNING, *LEARNING, *STOPPING, "atoms", "add_to", *FINDING, output=SAVE_TO)
 def train(
     tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{TASK_HELP} Maps may be several.")],
     **options: Any,
 ) -> Result:
     """Learn a task from nothing, or a dictionary from maps."""
     with terminal.progress("Training") as progress:
-        return _run(hs.train(tasks, progress=progress, **options), options.get("output"))
+        return _run(hs.train(tasks, progress=progress, on_score=progress.on_score, **options), options.get("output"))
 
 
-@command("method", *RUNNING, *LEARNING, *MAPPING, *FINDING, output=SAVE_TO)
+@command("method", *RUNNING, *LEARNING, *STOPPING, *MAPPING, *FINDING, output=SAVE_TO)
 def transfer(
-    source: Annotated[str, typer.Argument(help="A saved policy or dictionary.")],
+    source: Annotated[list[str], typer.Argument(help="Saved policies or dictionaries, or a folder of them.")],
     task: Task,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be copied where.")] = False,
     save_mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="With --dry-run: save it as JSON.")] = None,
@@ -115,7 +115,8 @@ def transfer(
         plan = hs.plan(source, task, save_mapping=save_mapping, **planning)
         return plan, printing.lines(plan["text"], _saved(save_mapping))
     with terminal.progress("Transferring") as progress:
-        return _run(hs.transfer(source, task, progress=progress, **options), options.get("output"))
+        run = hs.transfer(source, task, progress=progress, on_score=progress.on_score, **options)
+    return _run(run, options.get("output"))
 
 
 @command(*RUNNING, *FINDING, episodes=shared.option(int, "N", "How many to play. Default: 100."))
@@ -166,11 +167,13 @@ def report(
     return _study(hs.read_study(path, **options), options.get("output"))
 
 
-@command(output=output("FILE", "Where to write it. Default: beside the policy, as .onnx."))
+@command(output=output("FILE", "Where to write it. Default: beside the policy, as .onnx or .csv."))
 def export(policy: Policy, **options: Any) -> Result:
-    """Write a policy as ONNX, to run it without headstart."""
-    path = options.get("output", Path(f"{policy.removesuffix('.npz')}.onnx"))
-    hs.export(policy, path)
+    """Write a policy as ONNX, to run it without headstart, or a map policy's route as CSV."""
+    loaded = hs.load(policy)
+    suffix = ".csv" if hasattr(loaded, "route") else ".onnx"
+    path = options.get("output", Path(policy.removesuffix(".npz") + suffix))
+    hs.export(loaded, path)
     return {"output": str(path)}, printing.lines(_saved(path))
 
 

@@ -76,8 +76,12 @@ OPTIONS = {
     "metric": option(str, "NAME", "What is judged: auc (default), final, jumpstart or steps_to_threshold."),
     "threshold": option(float, "SCORE", "The score to reach. Default: near scratch's final score."),
     "cluster": option(str, "ADDRESS", "Run on this Dask scheduler."),
-    "learner": option(str, "NAME", "cma (default) or near; for maps, planning (default) or q."),
+    "learner": option(
+        str, "NAME", "actor-critic (default), cma (for compiled tasks) or near; for maps, planning or q."
+    ),
     "steps": option(int, "N", "The budget in environment steps, such as 200k."),
+    "until": option(float, "SCORE", "Stop once the policy is shown to score this."),
+    "minutes": option(float, "N", "Stop after this long."),
     "units": option(int, "N", "Fix the reservoir's size. Default: it grows."),
     "test_episodes": option(int, "N", "Held-out episodes for each point of the curve."),
     "env": option(list[str], "KEY=VALUE", "A keyword for the environment. Repeatable."),
@@ -91,7 +95,7 @@ OPTIONS = {
     "epsilon": option(float, "P", "Maps: the chance of a random move."),
     "atoms": option(int, "N", "Maps: the most patches that a dictionary keeps."),
     "add_to": option(Path, "FILE", "Maps: a dictionary to add these maps to."),
-    "start": option(str, "ROW,COLUMN", "Maps: the start, counted from 0 at the top left."),
+    "start": option(str, "ROW,COLUMN", "Maps: the start, from 0 at the top left; on a ROS map also as 1.5m,-2m."),
     "goal": option(str, "ROW,COLUMN", "Maps: the goal."),
     "scenario": option(Path, "FILE", "Maps: a MovingAI .scen file that gives the start and goal."),
     "row": option(int, "N", "Maps: the row of that file, from 0."),
@@ -100,6 +104,7 @@ OPTIONS = {
 RUNNING = ("seed", "workers")
 FINDING = ("env", "start", "goal", "scenario", "row", "cell_size")
 LEARNING = ("learner", "steps", "units", "test_episodes", "episodes", "epsilon")
+STOPPING = ("until", "minutes")
 MAPPING = ("mapping", "input", "action")
 
 _REPEATED: dict[str, Callable[[str, list[str]], Any]] = {

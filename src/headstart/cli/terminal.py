@@ -5,7 +5,8 @@ import datetime
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 LOG_INTERVAL = 10.0  # seconds between lines of progress, where there is no terminal to draw a bar on
 
@@ -25,30 +26,51 @@ def results_only() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[float, float], None]]:
-    """A function of (done, total) that shows them with the time left."""
+def progress(label: str) -> Iterator["Progress"]:
+    """Shows the work done, the time left and the current score: as a bar, or now and then as a line."""
     if not sys.stderr.isatty():
-        yield _log(label)
+        yield _Log(label)
         return
     from rich import progress as rich
     from rich.console import Console
 
-    columns = label, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeRemainingColumn(compact=True), "left"
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    columns = label, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeRemainingColumn(compact=True)
+    console = Console(stderr=True)
+    with rich.Progress(
+        *columns, "left{task.description}", console=console, transient=True, refresh_per_second=5
+    ) as bar:
+        yield _Bar(bar)
 
 
-def _log(label: str) -> Callable[[float, float], None]:
-    since: tuple[float, float] | None = None  # the time and the work done at the last line
+class Progress:
+    """Call it with (done, total)."""
 
-    def log(done: float, total: float) -> None:
-        nonlocal since
+    score = ""
+
+    def on_score(self, score: float) -> None:
+        self.score = f", score {score:.4g}"
+
+    def __call__(self, done: float, total: float) -> None:
+        raise NotImplementedError
+
+
+class _Bar(Progress):
+    def __init__(self, bar: Any) -> None:
+        self._bar, self._task = bar, bar.add_task("", total=None)
+
+    def __call__(self, done: float, total: float) -> None:
+        self._bar.update(self._task, completed=done, total=total, description=self.score)
+
+
+class _Log(Progress):
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._since: tuple[float, float] | None = None  # the time and the work done at the last line
+
+    def __call__(self, done: float, total: float) -> None:
         now = time.monotonic()
-        since = since or (now, done)
-        if now - since[0] >= LOG_INTERVAL and since[1] < done <= total:
-            left = datetime.timedelta(seconds=round((total - done) * (now - since[0]) / (done - since[1])))
-            print(f"{label}: {done / total:.0%}, {left} left", file=sys.stderr, flush=True)
-            since = now, done
-
-    return log
+        then, before = self._since = self._since or (now, done)
+        if now - then >= LOG_INTERVAL and before < done <= total:
+            left = datetime.timedelta(seconds=round((total - done) * (now - then) / (done - before)))
+            print(f"{self._label}: {done / total:.0%}, {left} left{self.score}", file=sys.stderr, flush=True)
+            self._since = now, done

@@ -21,6 +21,7 @@ _MARKS = {
     "ONNX model": b"\x12\x09headstart",  # the field `producer_name`
     "page": b" - headstart</title>",
     "picture": SIGNATURE.encode(),
+    "route": b"move,row,column,",
 }
 
 

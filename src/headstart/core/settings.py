@@ -13,7 +13,7 @@ def difference(saved: dict[str, Any], asked: dict[str, Any]) -> str | None:
 
 
 def _difference(old: Any, new: Any, keys: tuple[str, ...]) -> str | None:
-    if old == new:
+    if old == new or keys[-1:] == ("format",):  # the version in which a mapping was written
         return None
     if keys and keys[-1] in _FINGERPRINTS:
         return f"{_FINGERPRINTS[keys[-1]]} in its {' '.join(keys[:-1]) or 'task'}"

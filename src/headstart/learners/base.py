@@ -1,23 +1,33 @@
-"""Where a search starts, and what a learner must offer."""
+"""What a learner is given, and what it gives back."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
+import numpy as np
+
+from headstart.learners.budget import Budget
 from headstart.mappings.mapping import Mapping
 from headstart.reservoir.network import Network, Scaler
-from headstart.rollout.batch import Search
-from headstart.rollout.transitions import Transitions
+from headstart.reservoir.policy import ReservoirPolicy
+from headstart.rollout.batch import Evaluator, RolloutBatch, RolloutResult
 from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
+
+DEFAULT_STEPS = 100_000  # on an environment that runs in Python
 
 
 @dataclass(frozen=True, eq=False)
 class WarmStart:
-    """What a transfer method hands to a learner."""
+    """A policy for a learner to start from."""
 
     name: str
     network: Network  # for the target task
     whole: bool = False  # do its input and readout weights count, or only its reservoir?
     mapping: Mapping | None = None
+    source: ReservoirPolicy | None = None  # what it was made from
+    learned: bool = False  # did making it take the warm-up's steps?
+    played: tuple[Transitions, ...] = ()  # the steps that choosing it took, which a learner may reuse
+    returns: tuple[float, ...] = ()  # its own, among those
 
     def __str__(self) -> str:
         if self.mapping:
@@ -27,15 +37,38 @@ class WarmStart:
         return f"{self.name}: nothing is copied"
 
 
+class Checkpoint(Protocol):
+    """What lets a run resume. The evaluator's results are kept anyway; a learner that steps for itself keeps a state."""
+
+    def record(self, batch: RolloutBatch, allowance: int) -> tuple[RolloutResult, Transitions]:
+        """Play the batch and keep its steps, unless an interrupted run did so."""
+
+    def resume(self) -> dict[str, np.ndarray] | None:
+        """What an interrupted run last kept, if anything. The budget goes back to where it stood then."""
+
+    def keep(self, state: dict[str, np.ndarray]) -> None:
+        """Take the state between two episodes. The arrays may be saved later, so they must not change."""
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     """What a learner knows of its run."""
 
     task: Task
-    transitions: Transitions
+    transitions: Transitions  # the warm-up's random play
     seed: int
     units: int | None  # a fixed size for the reservoir
-    budgeted: bool  # did the user give a number of steps?
+    budgeted: bool  # did the user give a number of steps or minutes?
+    evaluator: Evaluator
+    checkpoint: Checkpoint
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a learner has to say. Its policy is the last that it offered to the budget."""
+
+    notes: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)  # as JSON values
 
 
 class Learner(Protocol):
@@ -44,7 +77,11 @@ class Learner(Protocol):
     def budget(self, task: Task) -> int:
         """The steps that a run may spend when the user gives none."""
 
+    def warm_up(self, task: Task) -> int:
+        """The most steps of random play that a run begins with."""
+
     def scaler(self, task: Task, transitions: Transitions) -> Scaler:
         """How it scales inputs that bring no scaling with them."""
 
-    def search(self, setting: Setting, start: WarmStart) -> Search: ...
+    def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
+        """Spend the budget, and offer it each policy that is the best so far."""

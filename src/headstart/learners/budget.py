@@ -4,11 +4,14 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
+from headstart.core.errors import between, whole
 from headstart.core.problem import Resources
 
 DECADE = (1000, 1250, 1600, 2000, 2500, 3150, 4000, 5000, 6300, 8000)
+MOST_STEPS = 10**15
 PATIENCE = 4  # after a failed check of `until`, learning goes on for this many times the steps that the check took
 
 Check = Callable[[Any, "Budget"], bool]
@@ -19,28 +22,39 @@ def grid() -> Iterator[int]:
     return (point * 10**power for power in itertools.count() for point in DECADE)
 
 
+@dataclass(frozen=True)
+class Limits:
+    """A run is over when its steps are spent, its minutes have passed, or its policy is shown to score `until`."""
+
+    steps: int
+    minutes: float | None = None
+    until: float | None = None
+    given: bool = True  # did the user set the steps or the minutes?
+
+    @classmethod
+    def of(cls, default: int, steps: object, minutes: object, until: object) -> "Limits":
+        """From the user's options. With minutes alone, there is no limit on the steps."""
+        return cls(
+            whole("steps", (default if minutes is None else MOST_STEPS) if steps is None else steps, most=MOST_STEPS),
+            None if minutes is None else between("minutes", minutes, 1e-6, 1e6),
+            None if until is None else between("until", until, -1e300, 1e300),
+            given=(steps, minutes) != (None, None),
+        )
+
+
 class Budget:
-    """A run is over when its steps are spent, its minutes have passed, or its policy is shown to score `until`.
+    """Counts a run's steps against its limits. A policy is whatever the run can test."""
 
-    `check(policy, budget)` shows that, on fresh episodes whose steps it spends. A policy is whatever the run tests.
-    """
-
-    def __init__(
-        self,
-        steps: int,
-        resources: Resources,
-        minutes: float | None = None,
-        until: float | None = None,
-        check: Check | None = None,
-    ) -> None:
-        self.steps, self.spent = steps, 0
+    def __init__(self, limits: Limits, resources: Resources, check: Check | None = None) -> None:
+        self.limits, self.steps, self.spent = limits, limits.steps, 0
+        self.check = check  # shows that a policy scores `until`, on fresh episodes whose steps it spends
         self.best: Any = None
         self.critic: dict[str, Any] = {}
         self.policies: dict[int, Any] = {}  # at each point of the curve that the run has passed
         self.reached = self.timed_out = False
         self.next_check = 0
-        self._resources, self._until, self._check = resources, until, check
-        self._began, self._seconds = time.monotonic(), math.inf if minutes is None else 60 * minutes
+        self._resources = resources
+        self._began, self._seconds = time.monotonic(), 60 * (limits.minutes or math.inf)
         self._marks = {0}
 
     @property
@@ -76,8 +90,8 @@ class Budget:
         if score is None:
             return
         self._resources.on_score(score)
-        hopeful = self._until is not None and score >= self._until
-        if hopeful and self._check and self.spent >= self.next_check and not self.over:
+        hopeful = self.limits.until is not None and score >= self.limits.until
+        if hopeful and self.check and self.spent >= self.next_check and not self.over:
             before = self.spent
-            self.reached = self._check(policy, self)
+            self.reached = self.check(policy, self)
             self.next_check = self.spent + PATIENCE * (self.spent - before)

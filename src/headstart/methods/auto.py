@@ -1,4 +1,4 @@
-"""The default: every plausible start, for a race to decide between."""
+"""The default: every plausible start, for selection to choose among."""
 
 from dataclasses import replace
 
@@ -12,18 +12,20 @@ from headstart.reservoir.network import MAX_UNITS
 
 
 def auto(context: TransferContext) -> list[WarmStart]:
-    """The candidates, the likeliest first and scratch last. The paper's own mappings are not among them."""
-    scratch = WarmStart("scratch", context.blank())
+    """The candidates, the likeliest first. The paper's own mappings are not among them."""
     if given := context.mapping:
         names = {split(given): "composed"} | {given: "your mapping"}
-        return [*(context.wired(names[mapping], mapping) for mapping in reversed(names)), scratch]
+        return [context.wired(names[mapping], mapping) for mapping in reversed(names)]
 
     found: dict[Mapping, str] = {}
     for mapping, name in _mappings(context):
         if len(mapping.copies) * context.source.network.units < MAX_UNITS // 2:
             repeats = sum(other.startswith(name) for other in found.values())
             found.setdefault(mapping, f"{name} #{repeats + 1}" if repeats else name)
-    return [*(context.wired(name, mapping) for mapping, name in found.items()), *_reservoir_only(context), scratch]
+    wired = [
+        context.wired(name, mapping, not name.startswith(("by name", "in order"))) for mapping, name in found.items()
+    ]
+    return [*wired, *_reservoir_only(context)]
 
 
 def _mappings(context: TransferContext) -> list[tuple[Mapping, str]]:

@@ -11,14 +11,13 @@ def composed(context: TransferContext) -> list[WarmStart]:
     The groups follow from the user's or the paper's mapping. Without one they are learned. If that finds only one
     group, real names for all of the source's inputs are the better guide.
     """
-    if mapping := declared(context):
+    if mapping := declared(*context.interfaces, context.mapping):
         return [context.wired("composed", split(mapping))]
-    if context.transitions is None:
-        return [WarmStart("composed", context.blank())]
     learned = max(context.learned(), key=lambda mapping: len(mapping.copies), default=None)
     if learned and len(learned.copies) == 1 and _named_throughout(context):
         learned = None
-    return [context.wired("composed", learned or required(context, "composed"))]
+    mapping = learned or required(*context.interfaces, context.mapping, "composed")
+    return [context.wired("composed", mapping, learned=bool(learned))]
 
 
 def _named_throughout(context: TransferContext) -> bool:

@@ -8,20 +8,26 @@ from headstart.mappings.search import match
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.reservoir.wiring import wire
-from headstart.rollout.transitions import Transitions
+from headstart.tasks.interface import Interface
 from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
 
 @dataclass(frozen=True, eq=False)
 class TransferContext:
-    """A method is called without `transitions` as a check and for the policy at step 0, then with the survey's."""
+    """One source, and what is known of the target after its warm-up."""
 
     source: ReservoirPolicy
     task: Task
     seed: int
     mapping: Mapping | None  # the user's
     scaler: Scaler  # the learner's choice for the target
-    transitions: Transitions | None = None
+    transitions: Transitions
+
+    @property
+    def interfaces(self) -> tuple[Interface, Interface]:
+        """The source's and the target's."""
+        return self.source.interface, self.task.interface
 
     def blank(self) -> Network:
         """A target network that knows nothing."""
@@ -29,11 +35,9 @@ class TransferContext:
 
     def learned(self) -> list[Mapping]:
         """The mappings that the two tasks' random play suggests, the likeliest first."""
-        if self.transitions is None:
-            return []
         return match(self.source.interface, self.source.transitions, self.task.interface, self.transitions)
 
-    def wired(self, name: str, mapping: Mapping) -> WarmStart:
+    def wired(self, name: str, mapping: Mapping, learned: bool = False) -> WarmStart:
         """The start that a mapping gives."""
         network = wire(self.source.network, self.source.interface, self.task.interface, mapping, self.scaler)
-        return WarmStart(name, network, whole=True, mapping=mapping)
+        return WarmStart(name, network, whole=True, mapping=mapping, source=self.source, learned=learned)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from headstart.core.errors import HeadstartError
 from headstart.mappings.mapping import Copy, Link, Mapping
-from headstart.methods.context import TransferContext
 from headstart.tasks.interface import Interface
 
 _CAR_INPUTS = {"x": "x", "y": "x", "vx": "vx", "vy": "vx"}
@@ -65,11 +64,10 @@ def _completed(
     return _links((shared | {str(new): str(old) for new, old in pairs.items()}).items())
 
 
-def declared(context: TransferContext) -> Mapping | None:
+def declared(source: Interface, target: Interface, own: Mapping | None) -> Mapping | None:
     """The user's mapping, else the paper's if it joins exactly these inputs and actions."""
-    if context.mapping:
-        return context.mapping
-    source, target = context.source.interface, context.task.interface
+    if own:
+        return own
     names = [set(part) for part in (source.inputs, target.inputs, source.actions, target.actions)]
     for copy in _PUBLISHED:
         ends = [
@@ -82,10 +80,10 @@ def declared(context: TransferContext) -> Mapping | None:
     return None
 
 
-def required(context: TransferContext, method: str) -> Mapping:
+def required(source: Interface, target: Interface, own: Mapping | None, method: str) -> Mapping:
     """The declared mapping, else the one by name."""
-    copy = by_name(context.source.interface, context.task.interface)
-    if mapping := declared(context) or (copy.inputs and copy.actions and Mapping((copy,))):
+    copy = by_name(source, target)
+    if mapping := declared(source, target, own) or (copy.inputs and copy.actions and Mapping((copy,))):
         return mapping
     raise HeadstartError(
         f"the method {method} needs to know which of the source's inputs and actions the target's stand for; "

@@ -41,13 +41,13 @@ def random_reservoir(context: TransferContext) -> list[WarmStart]:
 
 def mapping(context: TransferContext) -> list[WarmStart]:
     """Every weight, copied along a mapping."""
-    return [context.wired("mapping", required(context, "mapping"))]
+    return [context.wired("mapping", required(*context.interfaces, context.mapping, "mapping"))]
 
 
 def doubling(context: TransferContext) -> list[WarmStart]:
     """The same, with as many copies of the units as the inputs and actions have grown, rounded up."""
     source, target = context.source.interface, context.task.interface
     growth = (len(target.inputs) + len(target.actions)) / (len(source.inputs) + len(source.actions))
-    copies = required(context, "doubling").copies
+    copies = required(*context.interfaces, context.mapping, "doubling").copies
     spares = tuple(replace(copy, direct=False) for copy in copies) * (math.ceil(growth) - 1)
     return [context.wired("doubling", Mapping(copies + spares))]

@@ -1,13 +1,15 @@
-"""The checkpoint of a long run: the outcome of every batch so far, filed under a digest of the batch.
+"""The checkpoint of a run, from which it resumes to exactly the numbers of an unbroken one.
 
-A learner's trials depend only on its seed and on earlier outcomes. So a run resumes by starting again and reading
-its outcomes from here, and ends with exactly the numbers of an unbroken run.
+What a run asks of its evaluator depends only on its seed and on earlier results. So the checkpoint files each result
+under a digest of its batch, and a run resumes by starting again and reading them. A learner that steps the environment
+itself keeps its own state here too.
 """
 
 import contextlib
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,102 +17,206 @@ import numpy as np
 
 from headstart.core import storage
 from headstart.core.errors import HeadstartError
+from headstart.core.settings import difference
+from headstart.learners.budget import Budget
+from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.policy import KIND as POLICY_KIND
 from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, RolloutResult
+from headstart.rollout.python import record
+from headstart.rollout.random_play import warm_up
+from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
 KIND = "reservoir-checkpoint"
 INTERVAL = 2.0  # seconds between saves, or more if saving would take over a twentieth of the time
+REPLAYED = 300  # steps, on resuming
+
+Arrays = dict[str, np.ndarray]
 
 
-@contextlib.contextmanager
-def journalled(evaluator: Evaluator, path: Path | None, settings: dict[str, Any]) -> Iterator[Evaluator]:
-    """The evaluator with a memory at `path`, which is saved as it goes, and removed when the block ends well."""
-    if path is None:
-        yield evaluator
-        return
-    journal = _Journal(evaluator, path, settings)
-    try:
-        yield journal
-    except KeyboardInterrupt:
-        journal.save()
-        raise
-    path.unlink(missing_ok=True)
+class Checkpoint:
+    """An `Evaluator` with a memory at `path`, and the `Checkpoint` that a learner is given. Without a path, neither."""
 
-
-class _Journal:
-    def __init__(self, evaluator: Evaluator, path: Path, settings: dict[str, Any]) -> None:
-        self._evaluator, self._path, self._settings = evaluator, path, settings
-        self._entries = self._read() if path.exists() else {}
+    def __init__(
+        self, task: Task, evaluator: Evaluator, path: Path | None, settings: dict[str, Any], budget: Budget
+    ) -> None:
+        self._task, self._evaluator, self._path, self._settings, self._budget = task, evaluator, path, settings, budget
+        self._results: dict[int, np.ndarray] = {}
+        self._recorded: Arrays = {}  # the transitions of the warm-up, and of batches that were recorded
+        self._state: Callable[[], Arrays] = dict  # the learner's and the budget's, as they were last kept
+        self._policy: Callable[[], storage.Stored | None] = lambda: None
+        self._began = 0  # the step at which the learner did
+        if path and path.exists():
+            self._read(path)
         self._due = time.monotonic() + INTERVAL
 
-    def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:
-        name = _digest(batch)
-        if name in self._entries:
-            with storage.reading(self._path):
-                outcome = _unpack(self._entries[name], batch)
-            if outcome.steps <= allowance:
-                return outcome
-        outcome = self._evaluator.play(batch, allowance)
-        if outcome.complete or batch.record:
-            self._entries[name] = _pack(outcome, batch)
-        if time.monotonic() > self._due:
-            self.save()
-        return outcome
+    @contextlib.contextmanager
+    def saving(self, policy: Callable[[], storage.Stored | None]) -> Iterator[None]:
+        """Save as the block goes on and when it ends, with the best `policy` so far.
 
-    def save(self) -> None:
-        began, entries = time.monotonic(), self._entries.values()
+        The file is left for whoever keeps the result to delete.
+        """
+        self._policy = policy
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        self._save()
+
+    def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:
+        if self._path is None:
+            return self._evaluator.play(batch, allowance)
+        return self._recalled(batch, allowance) or self._filed(batch, self._evaluator.play(batch, allowance))
+
+    def record(self, batch: RolloutBatch, allowance: int) -> tuple[RolloutResult, Transitions]:
+        if self._path is None:
+            return record(self._task, batch, allowance)
+        name = f"{_digest(batch)}_"
+        if (steps := _under(name, self._recorded)) and (result := self._recalled(batch, allowance)):
+            return result, Transitions(**steps)
+        result, transitions = record(self._task, batch, allowance)
+        self._recorded |= _prefixed(name, vars(transitions)) if result.complete else {}
+        return self._filed(batch, result), transitions
+
+    def warm_up(self, seed: int, steps: int) -> Transitions:
+        """The run's random play.
+
+        Code is not all that can be edited, so on resuming its start is played again. An environment that does not
+        even repeat itself cannot be judged so.
+        """
+        name = f"warm_up_{steps}_"
+        if not (stored := _under(name, self._recorded)):
+            transitions = warm_up(self._task, seed, steps)
+            self._recorded |= _prefixed(name, vars(transitions))
+            return transitions
+        transitions, count = Transitions(**stored), min(steps, REPLAYED)
+
+        def seen(played: Transitions) -> bytes:
+            return played.inputs[:count].tobytes() + played.rewards[:count].tobytes()
+
+        now = seen(warm_up(self._task, seed, count))
+        if now != seen(transitions) and now == seen(warm_up(self._task, seed, count)):
+            raise HeadstartError(
+                f"{self._path} is an unfinished run in which {self._task.name} behaved otherwise: a stored episode no "
+                "longer replays; undo the change to resume it, or delete it"
+            )
+        return transitions
+
+    def resume(self) -> Arrays | None:
+        budget, state = self._budget, self._state()
+        self._began = budget.spent
+        with storage.reading(self._path or ""):
+            if not state or state["steps"][0] != self._began:  # with more steps, the warm-up may have grown
+                return None
+            _, budget.spent, budget.next_check = state["steps"].tolist()
+            *passed, budget.best = (_network(_under(f"{i}_", state)) for i in range(len(state["points"]) + 1))
+            budget.policies = dict(zip(state["points"].tolist(), passed, strict=True))
+        budget.critic = _under("critic_", state)
+        return _under("learner_", state)
+
+    def keep(self, state: Arrays) -> None:
+        if self._path is None:
+            return
+        budget = self._budget
+        steps, critic = [self._began, budget.spent, budget.next_check], budget.critic
+        points, networks = list(budget.policies), [*budget.policies.values(), budget.best]
+
+        def arrays() -> Arrays:
+            found = {"steps": np.array(steps), "points": np.array(points, np.int64)}
+            for i, network in enumerate(networks):
+                found |= _prefixed(f"{i}_", _arrays(network))
+            return found | _prefixed("critic_", critic) | _prefixed("learner_", state)
+
+        self._state = arrays
+        if time.monotonic() > self._due:
+            self._save()
+
+    def _recalled(self, batch: RolloutBatch, allowance: int) -> RolloutResult | None:
+        numbers = self._results.get(_digest(batch))
+        with storage.reading(self._path or ""):
+            return _unpack(numbers, batch) if numbers is not None and numbers[0] <= allowance else None
+
+    def _filed(self, batch: RolloutBatch, result: RolloutResult) -> RolloutResult:
+        if result.complete:
+            self._results[_digest(batch)] = _pack(result, batch)
+        if time.monotonic() > self._due:
+            self._save()
+        return result
+
+    def _save(self) -> None:
+        if self._path is None:
+            return
+        began, results, policy = time.monotonic(), self._results.values(), self._policy()
         arrays = {
-            "trials": np.array(list(self._entries), np.uint64),
-            "sizes": np.array([len(entry) for entry in entries], np.int64),
-            "numbers": np.concatenate([[], *entries]),
+            "trials": np.array(list(self._results), np.uint64),
+            "sizes": np.array([len(result) for result in results], np.int64),
+            "numbers": np.concatenate([[], *results]),
         }
-        if arrays["numbers"].nbytes < storage.MAX_BYTES // 2:  # beyond that, the run resumes from an earlier point
-            storage.save(self._path, storage.Stored(KIND, {"settings": self._settings}, arrays))
+        arrays |= _prefixed("recorded_", self._recorded) | _prefixed("state_", self._state())
+        arrays |= _prefixed("policy_", policy.arrays if policy else {})
+        if sum(array.nbytes for array in arrays.values()) < storage.MAX_BYTES:  # or else an earlier point must do
+            header = {"settings": self._settings, "policy": policy and policy.header}
+            storage.save(self._path, storage.Stored(KIND, header, arrays))
         self._due = time.monotonic() + max(INTERVAL, 20 * (time.monotonic() - began))
 
-    def _read(self) -> dict[int, np.ndarray]:
-        stored = storage.load(self._path)
-        with storage.reading(self._path):
-            for name, value in self._settings.items():
-                before = stored.header["settings"].get(name)
-                if before != value and not (name == "steps" and before < value):  # a run may gain steps
-                    raise HeadstartError(
-                        f"{self._path} is an unfinished run with {_difference(name, before, value)}; "
-                        "repeat its command to resume it, or delete it"
-                    )
-            entries = np.split(stored.arrays["numbers"], np.cumsum(stored.arrays["sizes"]))[:-1]
-            return dict(zip(stored.arrays["trials"].tolist(), entries, strict=True))
+    def _read(self, path: Path) -> None:
+        stored = storage.load(path)
+        with storage.reading(path):
+            saved, asked = dict(stored.header["settings"]), self._settings
+            if saved.get("steps", 0) < asked.get("steps", 0):  # a run may gain steps
+                saved["steps"] = asked["steps"]
+            if change := difference(saved, asked):
+                raise HeadstartError(
+                    f"{path} is an unfinished run with {change}; repeat its command to resume it, or delete it"
+                )
+            results = np.split(stored.arrays["numbers"], np.cumsum(stored.arrays["sizes"]))[:-1]
+            self._results = dict(zip(stored.arrays["trials"].tolist(), results, strict=True))
+        self._recorded, self._state = _under("recorded_", stored.arrays), lambda: _under("state_", stored.arrays)
 
 
-def _difference(name: str, before: Any, now: Any) -> str:
-    if name == "task" and before["name"] == now["name"]:
-        return f"another task (the code or keywords of {now['name']} have changed)"
-    if name in ("task", "learner") and before["name"] != now["name"]:
-        before, now = before["name"], now["name"]
-    return f"{'more' if name == 'steps' else 'another'} {name} ({before!s:.80}, now {now!s:.80})"
+def best_policy(checkpoint: storage.Stored) -> storage.Stored:
+    """The policy that the run would have handed over when it was saved."""
+    if not checkpoint.header.get("policy"):
+        raise HeadstartError("this checkpoint holds no policy yet; repeat its command to resume the run")
+    return storage.Stored(POLICY_KIND, checkpoint.header["policy"], _under("policy_", checkpoint.arrays))
+
+
+def _prefixed(prefix: str, arrays: dict[str, Any]) -> Arrays:
+    return {prefix + name: np.asarray(array) for name, array in arrays.items() if array is not None}
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _arrays(network: Network) -> dict[str, Any]:
+    return {"weights": network.weights, "roles": network.roles, "squashed": network.squashed} | vars(network.scaler)
+
+
+def _network(arrays: Arrays) -> Network:
+    scaler = Scaler(arrays["centre"], arrays["gain"])
+    return Network(arrays["weights"], scaler, arrays["roles"], squashed=bool(arrays["squashed"]))
 
 
 def _digest(batch: RolloutBatch) -> int:
-    digest = hashlib.sha256(repr((batch.sarsa, batch.floor, batch.horizon, batch.record)).encode())
-    for array in batch.weights, batch.keys, batch.scaler.centre, batch.scaler.gain:
+    digest = hashlib.sha256(repr((batch.sarsa, batch.floor, batch.horizon, 0)).encode())
+    for array in batch.weights, batch.keys, batch.scaler.centre.astype(np.float32), batch.scaler.gain:
         digest.update(array.tobytes())
     return int.from_bytes(digest.digest()[:8])
 
 
-def _pack(outcome: RolloutResult, batch: RolloutBatch) -> np.ndarray:
-    learned = outcome.weights if batch.sarsa.rate else np.zeros(0)
-    with np.errstate(invalid="ignore"):  # a trace holds keys, whose bits may spell NaN
-        return np.concatenate(
-            [outcome.steps, outcome.returns, outcome.lengths, learned, outcome.trace], None, dtype=float
-        )
+def _pack(result: RolloutResult, batch: RolloutBatch) -> np.ndarray:
+    learned = result.weights if batch.sarsa.rate else np.zeros(0)
+    return np.concatenate([result.steps, result.returns, result.lengths, learned], None, dtype=float)
 
 
 def _unpack(numbers: np.ndarray, batch: RolloutBatch) -> RolloutResult:
-    sizes = [1, batch.keys.size, batch.keys.size, batch.weights.size if batch.sarsa.rate else 0]
-    steps, returns, lengths, learned, trace = np.split(numbers, np.cumsum(sizes))
-    return RolloutResult(
-        int(steps[0]),
-        returns.reshape(batch.keys.shape),
-        lengths.reshape(batch.keys.shape).astype(np.int64),
-        learned.reshape(batch.weights.shape).astype(np.float32) if len(learned) else batch.weights,
-        trace.reshape(int(steps[0]), -1).astype(np.float32),
+    steps, returns, lengths, learned = np.split(numbers, np.cumsum([1, batch.keys.size, batch.keys.size]))
+    return replace(
+        RolloutResult.blank(batch, 0),
+        steps=int(steps[0]),
+        returns=returns.reshape(batch.keys.shape),
+        lengths=lengths.reshape(batch.keys.shape).astype(np.int64),
+        weights=learned.reshape(batch.weights.shape).astype(np.float32) if len(learned) else batch.weights,
     )

@@ -1,108 +1,115 @@
-"""Runs a search within a budget, and tests its policy on held-out episodes along the way."""
+"""A run's curve: the policies that it would have handed over along the way, played on held-out episodes.
 
-import itertools
-import math
-from collections.abc import Callable, Iterator
+They are played after learning, so nothing that they show goes back to the learner, and no episode of its is disturbed.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from headstart.core.run import Curve
 from headstart.core.streams import stream
-from headstart.reservoir.network import Network
-from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, Search, episode_keys
+from headstart.rollout.batch import UNLIMITED, episode_keys
 from headstart.tasks.task import Task
 
-DECADE = (1000, 1250, 1600, 2000, 2500, 3150, 4000, 5000, 6300, 8000)
-EPISODES, LAST_EPISODES = 100, 1000  # for each point, and for the last on a compiled task
+EPISODES, LAST_EPISODES = 100, 1000  # for each policy, and for the last on a compiled task
 FEW_EPISODES = 10
-COMPILED_TEST_STEPS = 200_000_000  # about a second's worth
+SHARE = 0.25  # of the run's steps, which its tests may add
+LAST_SHARE = 0.4  # of those, which the last policy takes first
+COMPILED_STEPS = 200_000_000  # about a second's worth
+
+# Plays a policy on the episodes of those keys within an allowance of steps. Gives the returns, which are NaN for
+# episodes that did not end, and the steps taken.
+Play = Callable[[Any, np.ndarray, int], tuple[np.ndarray, int]]
 
 
-def grid() -> Iterator[int]:
-    """The steps at which every run is tested: ten to each power of ten."""
-    return (point * 10**power for power in itertools.count() for point in DECADE)
+class Tests(NamedTuple):
+    curve: Curve
+    steps: int
+    notes: tuple[str, ...]
 
 
-class Tester:
-    """Builds a run's curve. Nothing that it finds goes back to the learner.
+def _keys(task: Task, seed: int, episodes: int | None) -> np.ndarray:
+    """The held-out episodes, which are the same for every policy and every method at a seed."""
+    return episode_keys(stream(seed, "test"), episodes or (LAST_EPISODES if task.compiled else EPISODES))
 
-    Unless it is told how many episodes to play, it keeps within a limit: half the budget, on a Python environment.
+
+def _allowance(task: Task, steps: int, episodes: int | None) -> int:
+    """The steps that the tests of a run of that length may take."""
+    return UNLIMITED if episodes else max(int(SHARE * steps), COMPILED_STEPS if task.compiled else 0)
+
+
+def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, episodes: int | None = None) -> Tests:
+    """Score the policy at each step. One that stands at several steps is played once, and has one score.
+
+    Unless `episodes` is given, the tests keep within their allowance: policies get fewer episodes, and some get no
+    point. An episode is never cut short, and both ends of the curve get one whatever it costs.
     """
+    steps = sorted(policies)
+    first, last = policies[steps[0]], policies[steps[-1]]
+    tester = _Tester(play, _keys(task, seed, episodes), _allowance(task, steps[-1], episodes), task.max_steps)
+    tester.at_least_one(last)
+    tester.at_least_one(first)
+    tester.fill([last], len(tester.keys), LAST_SHARE)
+    tester.fill([policies[step] for step in _spread(steps)], episodes or EPISODES)
+    tester.fill([last], len(tester.keys))
 
-    def __init__(self, evaluator: Evaluator, task: Task, seed: int, budget: int, episodes: int | None) -> None:
-        self._evaluator, self._budget = evaluator, budget
-        self._episodes = episodes or EPISODES
-        self._keys = episode_keys(stream(seed, "test"), episodes or (LAST_EPISODES if task.compiled else EPISODES))
-        self._limit = UNLIMITED if episodes else max(budget // 2, COMPILED_TEST_STEPS if task.compiled else 0)
-        self._horizon = min(task.max_steps, self._limit // 2)  # so that both ends of the curve get an episode
-        self._short = self._horizon < task.max_steps
-        self._cut = False  # did an episode reach that shortened horizon?
-        self._tested: Network | None = None
-        self._returns: list[float] = []
-        self._length = float(task.max_steps)  # of an episode, lately
-        self._scores: dict[int, float] = {}
-        self.steps = 0
-
-    def test(self, steps: int, network: Network, last: bool = False) -> None:
-        """Add a point to the curve. Within the limit it may get fewer episodes, or none unless it is an end."""
-        if network is not self._tested:
-            self._tested, self._returns = network, []
-        if not self._horizon:
-            self._returns, self._cut = [0.0], True
-        wanted = len(self._keys) if last else self._episodes
-        pace = self._limit * (1 if last else 0.05 + 0.65 * math.sqrt(steps / self._budget))
-        while self._horizon and (done := len(self._returns)) < wanted:
-            count = int(min(wanted - done, (pace - self.steps) / self._length))
-            if count < 1 and (done or not (last or steps == 0)):
-                break
-            allowance = self._limit - self.steps - (0 if last else self._horizon)
-            count = max(1, min(count, allowance // self._horizon))  # those that are sure to finish, or else one
-            if not self._play(network, self._keys[done : done + count], allowance):
-                break
-        if self._returns:
-            self._scores[steps] = float(np.mean(self._returns))
-
-    def _play(self, network: Network, keys: np.ndarray, allowance: int) -> bool:
-        """Add the returns of these episodes, if they finish."""
-        outcome = self._evaluator.play(RolloutBatch.of([network], keys, horizon=self._horizon), allowance)
-        self.steps += outcome.steps
-        if outcome.complete:
-            self._returns += outcome.returns[0].tolist()
-            self._length = outcome.lengths.mean()
-            self._cut |= self._short and outcome.lengths.max() == self._horizon
-        return outcome.complete
-
-    def notes(self) -> list[str]:
-        """A warning, if the limit makes the last score a poor guide."""
-        if self._cut:
-            flaw = f"test episodes were cut after {self._horizon:,} steps"
-        elif (count := len(self._returns)) < min(FEW_EPISODES, len(self._keys)):
-            flaw = f"the score rests on {count} episode{'s' * (count > 1)}"
-        else:
-            return []
-        return [f"To keep testing within half the budget, {flaw}; `evaluate` gives a better measure."]
-
-    def curve(self) -> Curve:
-        return Curve(np.array(list(self._scores)), np.array(list(self._scores.values())))
+    scores = {step: np.mean(returns) for step in steps if (returns := tester.returns(policies[step]))}
+    count, notes = len(tester.returns(last)), []
+    if count < min(FEW_EPISODES, len(tester.keys)):
+        notes.append(
+            f"To keep testing within a quarter of the steps, the score rests on {count} episode{'s' * (count > 1)}; "
+            "`evaluate` gives a better measure."
+        )
+    return Tests(Curve(np.array(list(scores)), np.array(list(scores.values()))), tester.steps, tuple(notes))
 
 
-def learn(
-    search: Search, evaluator: Evaluator, tester: Tester, budget: int, progress: Callable[[float, float], None]
-) -> int:
-    """Play the search's batches until it or the budget ends, and return the steps spent."""
-    spent, points = 0, grid()
-    point = next(points)
-    tester.test(0, search.best)
-    while spent < budget and (batch := search.ask()):
-        outcome = evaluator.play(batch, batch.record or budget - spent)
-        spent += outcome.steps
-        while point < spent:  # at these points, the outcome was not yet known
-            tester.test(point, search.best)
-            point = next(points)
-        search.tell(outcome)
-        progress(max(spent, search.finished * budget), budget)
-        if not (outcome.complete or batch.record):
-            break
-    tester.test(spent, search.best, last=True)
-    progress(budget, budget)
-    return spent
+def mean_return(play: Play, policy: Any, task: Task, seed: int, steps: int, episodes: int | None = None) -> float:
+    """The policy's score if it were the last of a run of so many steps, on the same episodes."""
+    tester = _Tester(play, _keys(task, seed, episodes), _allowance(task, steps, episodes), task.max_steps)
+    tester.at_least_one(policy)
+    tester.fill([policy], len(tester.keys), LAST_SHARE)
+    return float(np.mean(tester.returns(policy)))
+
+
+class _Tester:
+    """Plays policies on the same episodes, in the same order, within a limit on their steps."""
+
+    def __init__(self, play: Play, keys: np.ndarray, limit: int, longest: int) -> None:
+        self.keys, self.steps = keys, 0
+        self._play, self._limit, self._longest = play, limit, longest
+        self._returns: dict[int, list[float]] = {}
+        self._lengths: dict[int, float] = {}  # of each policy's episodes, lately
+
+    def returns(self, policy: Any) -> list[float]:
+        return self._returns.setdefault(id(policy), [])
+
+    def at_least_one(self, policy: Any) -> None:
+        if not self.returns(policy):
+            self._extend(policy, 1, UNLIMITED)
+
+    def fill(self, policies: list[Any], wanted: int, share: float = 1) -> None:
+        """Add episodes evenly, the earlier policies first, while they are likely to fit in that share of the limit."""
+        waiting, limit = list({id(policy): policy for policy in policies}.values()), int(share * self._limit)
+        while waiting := [policy for policy in waiting if len(self.returns(policy)) < wanted]:
+            count = max(1, (limit - self.steps) // (len(waiting) * self._longest))
+            for policy in tuple(waiting):
+                left = limit - self.steps
+                fits = self._lengths.get(id(policy), 1) <= left
+                if not (fits and self._extend(policy, min(count, wanted - len(self.returns(policy))), left)):
+                    waiting = [other for other in waiting if other is not policy]
+
+    def _extend(self, policy: Any, count: int, steps: int) -> bool:
+        known = self.returns(policy)
+        returns, taken = self._play(policy, self.keys[len(known) : len(known) + count], steps)
+        self.steps += taken
+        self._lengths[id(policy)] = taken / count
+        if complete := not np.isnan(returns).any():
+            known += returns.tolist()
+        return complete
+
+
+def _spread(steps: list[int]) -> list[int]:
+    """The steps, so ordered that any first few of them cover the run: the earliest two, then by halving the gaps."""
+    return [steps[i] for i in sorted(range(len(steps)), key=lambda i: (i > 1, -(i & -i)))]

@@ -1,0 +1,36 @@
+"""A run with an output: one at a time, resumable, and never without its checkpoint until its result is safe."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from headstart import registry
+from headstart.core import outputs
+from headstart.core.errors import HeadstartError
+from headstart.core.problem import Resources
+from headstart.core.run import Run
+
+
+def kept(learn: Callable[[Resources], Run], resources: Resources, output: outputs.PathLike | None) -> Run:
+    """Learn, and save what was learned at `output`, if there is one."""
+    if output is None:
+        return learn(resources)
+    output = Path(output).absolute()  # the environment may change the working folder
+    checkpoint, lock = output.with_name(f"{output.name}.checkpoint"), output.with_name(f".{output.name}.lock")
+    with outputs.locked(lock, f"another run is writing {output}; wait for it, or choose another output"):
+        try:
+            run = learn(replace(resources, checkpoint=checkpoint))
+        except KeyboardInterrupt:
+            _salvage(checkpoint, output)
+            raise
+        run.knowledge.save(output)
+        checkpoint.unlink(missing_ok=True)
+    return run
+
+
+def _salvage(checkpoint: Path, output: Path) -> None:
+    """Save the best policy so far, but not over that of a finished run: the checkpoint opens as a policy too."""
+    with contextlib.suppress(HeadstartError, AttributeError):  # there is no checkpoint, or no policy in it
+        if not output.exists() or registry.load(output).lineage[-1].get("unfinished"):
+            registry.load(checkpoint).save(output)

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 from headstart.core.errors import whole
-from headstart.learners.base import Setting, WarmStart
+from headstart.learners.base import DEFAULT_STEPS, Learned, Setting, WarmStart
+from headstart.learners.budget import Budget
+from headstart.learners.evolution import evolve
 from headstart.learners.cma.growth import Growth
 from headstart.reservoir.network import MAX_UNITS, Scaler
-from headstart.rollout.batch import Search
-from headstart.rollout.transitions import Transitions, observed_scaler
+from headstart.rollout.random_play import STEPS, observed_scaler
+from headstart.tasks.transitions import Transitions
 from headstart.tasks.task import Task
 
-COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 1_000_000
+COMPILED_STEPS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,13 @@ class Cma:
         object.__setattr__(self, "max_units", whole("max_units", self.max_units, 0, MAX_UNITS))
 
     def budget(self, task: Task) -> int:
-        return COMPILED_STEPS if task.compiled else PYTHON_STEPS
+        return COMPILED_STEPS if task.compiled else DEFAULT_STEPS
+
+    def warm_up(self, task: Task) -> int:
+        return STEPS
 
     def scaler(self, task: Task, transitions: Transitions) -> Scaler:
         return observed_scaler(task, transitions)
 
-    def search(self, setting: Setting, start: WarmStart) -> Search:
-        return Growth(setting, start, self.population, self.max_units)
+    def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
+        return evolve(Growth(setting, start, self.population, self.max_units), setting, start, budget)

@@ -26,7 +26,7 @@ def with_guess(network: Network, transitions: Transitions, groups: tuple[int, ..
         transitions.rewards[t]
     ):
         return network
-    senses = transitions.features(network)[:, columns]
+    senses = network.features(transitions.inputs, transitions.clock)[:, columns]
     z, a = senses[t], transitions.contrasts(groups)[t]
     f, g = np.split(_fit(np.column_stack([z, a]), senses[t + 1]), [size])
     q, h = np.split(_fit(products(np.column_stack([z, a]), z), transitions.rewards[t]).reshape(-1, size), [size])

@@ -14,7 +14,7 @@ def with_senses(network: Network, transitions: Transitions, groups: tuple[int, .
     """Add units, within `room` in all, for hidden speeds and for past inputs that decide the reward."""
     if len(transitions.clock) < STEPS_A_WEIGHT * network.outputs:
         return network
-    inputs, actions = transitions.scaled(network.scaler), transitions.contrasts(groups)
+    inputs, actions = network.scaler.scaled(transitions.inputs), transitions.contrasts(groups)
     measured = np.count_nonzero(network.w_in[network.roles == CHANGE, 1:], axis=0)
     for k, spread in _hidden_speeds(inputs, actions, transitions).items():
         if not measured[k] and network.units + 2 <= room:

@@ -84,7 +84,7 @@ def _feature_scales(network: Network, transitions: Transitions) -> tuple[np.ndar
     fixed, free = network.sensing, network.roles == FREE
     senses = np.concatenate([np.ones(1 + network.inputs), fixed], dtype=float)
     if fixed.any():
-        spreads = transitions.features(network)[:, 1 + network.inputs :].std(axis=0)
+        spreads = network.features(transitions.inputs, transitions.clock)[:, 1 + network.inputs :].std(axis=0)
         senses[1 + network.inputs :] *= (SPREAD / spreads.clip(0.01)).clip(1)
     peers = np.append(np.zeros(1 + network.inputs), free)
     return senses / np.sqrt(network.inputs + fixed.sum()), peers / np.sqrt(max(free.sum(), 1))

@@ -1,0 +1,83 @@
+"""Which snapshot of a learning agent to hand over, judged on counted steps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.sb3.agent import Agent
+from headstart.sb3.contest import SURE, Contest
+
+WINDOW, WINDOW_SHARE, LONGEST_WINDOW = 3, 0.2, 50  # the latest episodes that stand for the present policy
+
+
+class _Form(NamedTuple):
+    """The mean of some returns, and its standard error."""
+
+    mean: float
+    error: float
+
+    @classmethod
+    def of(cls, returns: list[float]) -> "_Form":
+        error = np.std(returns, ddof=1) / math.sqrt(len(returns)) if len(returns) > 1 else math.inf
+        return cls(float(np.mean(returns)), float(error))
+
+    def clearly_above(self, other: "_Form") -> bool:
+        return self.mean - other.mean > SURE * math.hypot(self.error, other.error)
+
+
+class Keeper:
+    """While learning goes on, its own episodes decide: the latest snapshot stands unless they have clearly got worse.
+
+    They include exploration, so at the end the few snapshots in question play a contest without it.
+    """
+
+    def __init__(self, start: Agent, warm: bool) -> None:
+        self.returns: list[float] = []  # of the episodes of learning, in order
+        self._start, self._warm = start, warm
+        self._latest = self._chosen = self._best = start
+        self._best_form = self._chosen_form = _Form(-math.inf, 0)
+        self._first = 0  # how many of the returns are the start's
+
+    def score(self, hopeful: bool) -> float | None:
+        """The latest returns' mean; or if `hopeful` their upper quartile, since exploration holds them down."""
+        recent = self._recent()
+        return float(np.quantile(recent, 0.75) if hopeful else np.mean(recent)) if recent else None
+
+    def review(self, latest: Agent) -> Agent:
+        """Take in a new snapshot, and return the one to hand over now."""
+        earlier, self._latest = self._latest, latest
+        if earlier is self._start or not self._first:
+            self._first = len(self.returns)
+        if len(self.returns) == self._first:
+            self._chosen = self._start if self._warm else latest
+            return self._chosen
+        form = _Form.of(self._recent(self._first))
+        if form.mean > self._best_form.mean and len(self.returns) >= self._first + WINDOW:
+            self._best, self._best_form = earlier, form
+        worse = self._best_form.clearly_above(form)
+        self._chosen, self._chosen_form = (self._best, self._best_form) if worse else (latest, form)
+        if self._warm and self._chosen_form.mean < self._start_form().mean:
+            self._chosen = self._start
+        return self._chosen
+
+    def finalists(self) -> list[Agent]:
+        """The present choice first."""
+        others = [self._latest, self._best] if self._best is not self._start else [self._latest]
+        return list(dict.fromkeys([self._chosen, *[self._start] * self._warm, *others]))
+
+    def winner(self, contest: Contest) -> Agent:
+        """A warm start stays, unless the leader is a standard error ahead, or ahead and clearly better in learning."""
+        leader = contest.agents[contest.leader]
+        if not self._warm:
+            return leader
+        lead, error = contest.lead(contest.leader, contest.agents.index(self._start))
+        learned = leader is self._chosen and bool(self._first) and self._chosen_form.clearly_above(self._start_form())
+        return leader if lead > error or (learned and lead >= 0) else self._start
+
+    def _start_form(self) -> _Form:
+        return _Form.of(self.returns[: self._first])
+
+    def _recent(self, since: int = 0) -> list[float]:
+        count = min(max(WINDOW, int(WINDOW_SHARE * len(self.returns))), LONGEST_WINDOW)
+        return self.returns[max(since, len(self.returns) - count) :]

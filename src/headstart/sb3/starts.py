@@ -1,0 +1,167 @@
+"""From a source to the agent that fine-tuning starts with: the mappings in question, and the choice among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from headstart.core.errors import HeadstartError
+from headstart.core.streams import key, stream
+from headstart.learners.budget import Budget
+from headstart.mappings.mapping import Copy, Mapping, same_spaces
+from headstart.mappings.search import match
+from headstart.methods.names import by_name
+from headstart.rollout.random_play import warm_up
+from headstart.sb3.agent import Agent
+from headstart.sb3.contest import Contest
+from headstart.sb3.spaces import Spaces
+from headstart.sb3.surgery import Spread, is_exact, rewired
+from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
+from headstart.training.testing import Play
+
+MATCH_STEPS, SPREAD_STEPS = 3000, 500  # of random play: to learn a mapping, or only to see where inputs lie
+WARM_UP_SHARE, CONTEST_SHARE = 0.1, 0.25  # of the budget, at most
+LEAST_STEPS = 400  # for a warm-up, if that is no more than a quarter of the budget
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A source, rewired to the target along one mapping."""
+
+    name: str
+    source: int
+    links: Copy
+    agent: Agent
+    exact: bool
+
+    @property
+    def mapping(self) -> Mapping:
+        return Mapping((self.links,))
+
+    def __str__(self) -> str:
+        return f"{self.name}:\n{self.mapping}"
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """A source agent, with the user's mapping if there is one."""
+
+    agent: Agent
+    given: Mapping | None
+
+    def evident(self, target: Spaces) -> tuple[str, Copy] | None:
+        """The mapping that needs no play: the user's, or else what the names or equal spaces imply."""
+        if self.given:
+            return "your mapping", self.given.copies[0]
+        ours, theirs = self.agent.spaces, target
+        links, source = by_name(ours.interface, theirs.interface), ours.interface
+        named_inputs = source.named_inputs and theirs.interface.named_inputs
+        named_actions = source.named_actions and theirs.interface.named_actions
+        if (ours.observations, ours.actions) == (theirs.observations, theirs.actions) and same_spaces(
+            source, theirs.interface
+        ):
+            return "in order", Mapping.identity(source, theirs.interface).copies[0]
+        inputs = links.inputs and (named_inputs or ours.observations == theirs.observations)
+        actions = links.actions and (named_actions or ours.actions == theirs.actions)
+        return ("by name", links) if inputs and actions else None
+
+    def check(self, task: Task, target: Spaces, learnable: bool) -> None:
+        """Raise unless the agent can be rewired to the task."""
+        name = self.agent.algorithm.name
+        if self.agent.spaces.continuous != target.continuous:
+            kinds = ("discrete", "continuous")[:: 1 if target.continuous else -1]
+            raise HeadstartError(
+                f"the {name} model has {kinds[0]} actions and {task.name} {kinds[1]} ones, which its last layer "
+                "cannot be rewired to; `imitate` the model, and transfer the student"
+            )
+        if self.given:
+            self.given.check(self.agent.interface, target.interface)
+            if len(self.given.copies) > 1 or any(link.change for link in self.given.copies[0].inputs):
+                raise HeadstartError(
+                    f"a {name} model has one network and no memory, so its mapping takes one copy and no `change`; "
+                    "for more, `imitate` the model and transfer the student"
+                )
+        elif not (learnable or self.evident(target)):
+            raise HeadstartError(
+                f"the spaces of {task.name} are not those of the {name} model; name the model's old environment as "
+                "source_task (--source-task), so that the mapping can be learned, or give the mapping"
+            )
+
+
+class Selection:
+    """Plays at random in both tasks if that is needed, and then lets the likeliest mappings play."""
+
+    def __init__(self, origins: Sequence[Origin], source_task: Task | None, target: Spaces, seed: int) -> None:
+        """This plays the source task, so no other task may be open."""
+        self._origins, self._target, self._seed = origins, target, seed
+        self._learning = source_task is not None and not all(origin.given for origin in origins)
+        self._old: Transitions | None = None
+        self.spread: Spread | None = None  # of the target's inputs
+        self.starts: list[Start] = []  # the best first
+        self.warm_up = 0  # its steps
+        if source_task and (self._learning or any(map(self._drops_inputs, origins))):
+            steps = MATCH_STEPS if self._learning else SPREAD_STEPS
+            self._old = warm_up(source_task, key(seed, "source task"), steps, episodes=steps)
+
+    @property
+    def source_steps(self) -> int:
+        return 0 if self._old is None else len(self._old.clock)
+
+    def evident(self) -> list[Start]:
+        """The starts that need no play."""
+        found = [(number, origin.evident(self._target)) for number, origin in enumerate(self._origins)]
+        return [self._start(number, *named) for number, named in found if named]
+
+    def run(self, task: Task, play: Play, budget: Budget, tuning: bool) -> None:
+        """Rank the starts, on counted steps. The budget is offered the leader."""
+        new, scaled = None, tuning or any(origin.agent.normaliser for origin in self._origins)
+        if self._learning or (scaled and any(map(self._adds_inputs, self._origins))):
+            affordable = max(int(WARM_UP_SHARE * budget.steps), min(LEAST_STEPS, budget.steps // 4), 1)
+            steps = min(MATCH_STEPS if self._learning else SPREAD_STEPS, affordable)
+            new = warm_up(task, self._seed, steps, episodes=steps)
+            self.spread = Spread.of(new.inputs)
+            self.warm_up = steps
+            budget.spend(steps)
+        self.starts = [
+            self._start(number, *named)
+            for number, origin in enumerate(self._origins)
+            for named in self._candidates(origin, new)
+        ]
+        if self.starts:
+            budget.offer(self.starts[0].agent)
+        budget.mark()
+        if len(self.starts) > 1:
+            contest = Contest([start.agent for start in self.starts], *[new.mean_return()] if new else [])
+            contest.run(play, budget, int(CONTEST_SHARE * budget.steps), stream(self._seed, "selection"))
+            self.starts.insert(0, self.starts.pop(contest.leader))
+            budget.offer(self.starts[0].agent)
+
+    def _candidates(self, origin: Origin, new: Transitions | None) -> list[tuple[str, Copy]]:
+        """The likeliest first. What is evident stands alone, unless random play points elsewhere."""
+        evident, source, target = origin.evident(self._target), origin.agent.interface, self._target.interface
+        if origin.given or self._old is None or new is None:
+            return [evident] if evident else []
+        learned = [_memoryless(copy) for mapping in match(source, self._old, target, new) for copy in mapping.copies]
+        if evident and learned[:1] in ([], [evident[1]]):
+            return [evident]
+        name, plain = evident or ("in order", Mapping.identity(source, target).copies[0])
+        names = dict.fromkeys((copy for copy in learned if copy.inputs and copy.actions), "learned") | {plain: name}
+        return [(name, copy) for copy, name in names.items()]
+
+    def _start(self, number: int, name: str, links: Copy) -> Start:
+        source, old = self._origins[number].agent, self._old and Spread.of(self._old.inputs)
+        agent = rewired(source, links, self._target, old, self.spread)
+        return Start(name, number, links, agent, is_exact(source, links, self._target))
+
+    def _drops_inputs(self, origin: Origin) -> bool:
+        _, links = origin.evident(self._target) or ("", Copy((), ()))
+        return len({link.source for link in links.inputs}) < len(origin.agent.interface.inputs)
+
+    def _adds_inputs(self, origin: Origin) -> bool:
+        _, links = origin.evident(self._target) or ("", Copy((), ()))
+        return len({link.target for link in links.inputs}) < len(self._target.interface.inputs)
+
+
+def _memoryless(links: Copy) -> Copy:
+    """Without the source inputs that would be worked out from changes."""
+    lost = {link.source for link in links.inputs if link.change}
+    return replace(links, inputs=tuple(link for link in links.inputs if link.source not in lost))

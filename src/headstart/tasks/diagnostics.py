@@ -42,13 +42,13 @@ def blaming(doing: str) -> Iterator[None]:
         raise blame(error, doing) from error
 
 
-def check_reset(name: str, interface: Interface, result: Any) -> None:
+def check_reset(name: str, result: Any) -> None:
     """Raise if `result` is not a sound answer from `env.reset`."""
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise HeadstartError(f"reset() of {name} must return (observation, info), not one value, {OLD_GYM}")
 
 
-def check_step(name: str, interface: Interface, result: Any) -> None:
+def check_step(name: str, result: Any) -> None:
     """Raise if `result` is not a sound answer from `env.step`."""
     expected = f"step() of {name} must return (observation, reward, terminated, truncated, info)"
     if not isinstance(result, tuple | list) or len(result) != 5:

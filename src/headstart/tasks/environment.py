@@ -36,6 +36,7 @@ class Environment:
         allowed: (L,) float32, 1 for each action that may be chosen next.
         observation: the latest, as the environment gave it.
         mask: the latest, as the environment gave it, or None.
+        info: the latest, as the environment gave it.
         clock: the steps so far in this episode.
         terminated: did the latest step reach a terminal state?
         truncated: did it reach a time limit?
@@ -46,6 +47,7 @@ class Environment:
         self.inputs, self.allowed = np.zeros(len(interface.inputs)), np.ones(len(interface.actions), np.float32)
         self.observation: Any = None
         self.mask: Any = None
+        self.info: Any = {}
         self.clock, self.terminated, self.truncated = 0, False, False
         self._seed: int | None = None
         self._step, self._read, self._write = instance.step, interface.read, interface.write
@@ -61,10 +63,10 @@ class Environment:
 
     def begin(self, result: Any) -> None:
         """Take in what the instance's `reset` returned."""
-        check_reset(self.name, self.interface, result)
-        self.observation, info = result
+        check_reset(self.name, result)
+        self.observation, self.info = result
         self._write(self.observation, self.inputs)
-        self._look_for_mask(info)
+        self._look_for_mask()
 
     def step(self, raw: Any) -> tuple[float, bool, bool]:
         """Take a raw action, and return the reward and whether the episode has terminated or been truncated."""
@@ -72,14 +74,14 @@ class Environment:
         result: Any = None
         try:
             result = self._step(self._read(raw))
-            self.observation, reward, terminated, truncated, info = result
+            self.observation, reward, terminated, truncated, self.info = result
             if type(reward) is not float:
                 reward = float(reward if isinstance(reward, _NUMBERS) else np.asarray(reward).item() + 0)
             if reward - reward:
                 raise ValueError("the reward is not finite")
             self._write(self.observation, self.inputs)
-            if info or self._other_mask or self.mask is not None:
-                self._look_for_mask(info)
+            if self.info or self._other_mask or self.mask is not None:
+                self._look_for_mask()
             if terminated or truncated or self.clock >= self.max_steps:
                 self.terminated, self.truncated = bool(terminated), bool(truncated or not terminated)
                 return reward, self.terminated, self.truncated
@@ -115,8 +117,8 @@ class Environment:
         except HeadstartError as error:
             raise self._failure(error) from None
 
-    def _look_for_mask(self, info: Any) -> None:
-        mask = info.get(MASK_KEY) if isinstance(info, dict) and self.interface.groups else None
+    def _look_for_mask(self) -> None:
+        mask = self.info.get(MASK_KEY) if isinstance(self.info, dict) and self.interface.groups else None
         if mask is None and self._other_mask:
             mask = self._other_mask(self.observation)
         if mask is not None:
@@ -129,7 +131,7 @@ class Environment:
         """The error in a user's words, with what it takes to meet it again."""
         if result is not None or (self.clock and "unpack non-iterable" in str(error)):
             try:
-                check_step(self.name, self.interface, result)
+                check_step(self.name, result)
             except HeadstartError as cause:
                 error = cause
         moment = f"at step {self.clock:,}" if self.clock else "at the reset"

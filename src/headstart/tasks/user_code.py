@@ -86,6 +86,13 @@ def identity(value: object) -> str:
     return digest
 
 
+def reaches(value: object, kind: type) -> bool:
+    """Does the value, or the user's code that it uses, hold an object of that kind?"""
+    seen: dict[int, tuple[object, bytes]] = {}
+    _digest([value], seen, 0)
+    return any(isinstance(part, kind) for part, _ in seen.values())
+
+
 @contextlib.contextmanager
 def excusing_drift() -> Iterator[None]:
     """What the code identified in this block does to its own counters and logs is not an edit, so its run resumes."""
@@ -109,9 +116,14 @@ def _modules() -> list[tuple[str, types.ModuleType]]:
     return [(name, m) for name, m in list(sys.modules.items()) if type(m) is types.ModuleType and m.__name__ == name]
 
 
-def _in_library(value: type | types.FunctionType) -> bool:
-    file = getattr(sys.modules.get(value.__module__), "__file__", None)
-    return value.__module__ == "builtins" or (file is not None and not is_users(file))
+def in_library(value: type | types.FunctionType) -> bool:
+    """Is it part of Python, an installed package or headstart?"""
+    file = getattr(sys.modules.get(_module_of(value)), "__file__", None)
+    return _module_of(value) == "builtins" or (file is not None and not is_users(file))
+
+
+def _module_of(value: type | types.FunctionType) -> str:
+    return getattr(value, "__module__", "builtins")  # a type from SWIG, such as Box2D's, names none
 
 
 def _digest(value: Any, seen: dict[int, tuple[object, bytes]], depth: int) -> bytes:
@@ -149,16 +161,16 @@ def _parts(value: Any) -> list[Any]:
             return [Path(file).read_bytes() if file and is_users(file) and Path(file).is_file() else value.__name__]
         case types.FunctionType():
             closure = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
-            if _in_library(value):
+            if in_library(value):
                 return [value.__module__, value.__qualname__, closure]
             reached = [value.__globals__.get(name) for name in _names(value.__code__)]
             return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, reached]
         case type():
-            if _in_library(value):
-                return [value.__module__, value.__qualname__]
+            if in_library(value):
+                return [_module_of(value), value.__qualname__]
             members = {k: v for k, v in vars(value).items() if callable(v) or not k.startswith("__")}
             return [value.__name__, value.__bases__, members]
-    is_logger = type(value).__module__ == "logging"  # reaches every logger in the process
+    is_logger = _module_of(type(value)) == "logging"  # reaches every logger in the process
     return [type(value), None if is_logger else getattr(value, "__dict__", None)]
 
 

@@ -5,31 +5,27 @@ is fitted to all the lessons so far. Students grow until one keeps up with the t
 """
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import gymnasium
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from headstart.core.errors import whole
-from headstart.core.problem import Resources
-from headstart.core.run import Run
 from headstart.core.streams import stream
+from headstart.learners.base import WARM_UP, Learned, Setting, WarmStart
+from headstart.learners.budget import Budget
 from headstart.learners.imitation.readout import Lessons, fit, reservoirs
 from headstart.learners.imitation.teacher import Teacher
-from headstart.reservoir.network import MAX_UNITS, Network, Scaler
-from headstart.reservoir.policy import ReservoirPolicy
-from headstart.reservoir.workspaces import action_ranges
-from headstart.rollout.evaluators import open_evaluator
-from headstart.rollout.transitions import HORIZON, Transitions, observed_scaler, survey
-from headstart.tasks.diagnostics import blaming, check_inputs, check_step
+from headstart.reservoir.actions import action_ranges
+from headstart.reservoir.agent import Agent
+from headstart.reservoir.network import Network, Scaler
+from headstart.rollout.environment import opened
+from headstart.rollout.random_play import observed_scaler
+from headstart.tasks.environment import Environment
 from headstart.tasks.interface import Interface
-from headstart.tasks.task import Task, closing
-from headstart.training.testing import Tester
+from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
-LEAST_STEPS = 100
+STEPS, LEAST_STEPS = 50_000, 100
 ROUNDS = 20  # in the budget; the teacher plays two
 SIZES = (0, 0, 0, 4, 4, 8, 8, 16, 16, 32, 32, 64)  # of each student in turn, and the last from then on
 PROOF = 5  # rounds for which a student must keep up
@@ -38,81 +34,97 @@ FAITHFUL = 0.995  # the share of steps at which a student agrees with the teache
 KEPT_NUMBERS = 10_000_000  # in the lessons that a student is fitted to
 
 
-def imitate(teacher: Any, task: Task, *, steps: int, units: int | None, seed: int, resources: Resources) -> Run:
-    """Learn to act like the teacher, within `steps` environment steps. `units` fixes the reservoir's size."""
-    steps, teacher = whole("steps", steps, LEAST_STEPS), Teacher(teacher, task.interface)
-    sizes = SIZES if units is None else (whole("units", units, 0, MAX_UNITS),)
-    with closing(task.make()) as env, open_evaluator(task, resources.workers) as evaluator, threadpool_limits(1):
-        batch = survey(task, seed, steps)
-        surveyed = evaluator.play(batch, batch.record)
-        transitions = Transitions.of(surveyed.trace, len(task.interface.inputs))
-        course = _Course(teacher, task, env, seed, transitions, steps, lambda done: resources.progress(done, steps))
-        course.demonstrate()
-        tester = Tester(evaluator, task, seed, steps, None)
-        tester.test(0, course.best)
-        for _ in course.teach(sizes):
-            if course.spent < steps:
-                tester.test(course.spent, course.best)
-        tester.test(course.spent, course.best, last=True)
-    resources.progress(steps, steps)
-    entry = {"task": task.name, "learner": "imitation", "steps": course.spent, "seed": seed, "method": "imitate"}
-    policy = ReservoirPolicy(task.interface, course.best, transitions, (entry | {"masked": task.masked},))
-    note, details = course.report()
-    notes = (*task.notes, *tester.notes(), note)
-    return Run(policy, policy, course.spent, tester.steps, tester.curve(), notes, details)
+@dataclass(frozen=True, eq=False)
+class Imitation:
+    """A `Learner` that copies a teacher."""
+
+    teacher: Teacher
+
+    def budget(self, task: Task) -> int:
+        return STEPS
+
+    def warm_up(self, task: Task) -> int:
+        return WARM_UP
+
+    def scaler(self, task: Task, transitions: Transitions) -> Scaler:
+        return observed_scaler(task, transitions)
+
+    def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
+        with opened(setting.task) as env:
+            return _Course(self.teacher, env, setting, budget).teach()
+
+
+class _Lesson:
+    """An `Actor` for one episode. The student acts, if there is one, and the teacher is asked at every step."""
+
+    def __init__(self, env: Environment, teacher: Teacher, student: Agent | None) -> None:
+        self._env, self._teacher, self._student = env, teacher, student
+        self.action = np.zeros(len(env.interface.action_low))
+        self.rows: list[tuple] = []
+
+    def reset(self, key: int) -> None:
+        if self._student:
+            self._student.reset()
+
+    def step(self, inputs: np.ndarray, allowed: np.ndarray, reward: float) -> bool:
+        if not (self._student.step(inputs, allowed, reward) if self._student else np.isfinite(inputs).all()):
+            return False
+        answer = self._teacher.ask(self._env)
+        if not self._student:
+            self.action[:] = _permitted(self._env.interface, answer, allowed)
+        else:
+            self.action[:] = self._student.action
+        self.rows.append((inputs.copy(), answer, allowed > 0, len(self.rows), self.action.copy()))
+        return True
+
+
+def _permitted(interface: Interface, answer: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The teacher's action, with the first choice that is allowed in place of any that the mask rules out."""
+    action, first = answer.copy(), 0
+    for part, size in enumerate(interface.groups):
+        if not allowed[first + int(answer[part])]:
+            action[part] = allowed[first : first + size].argmax()
+        first += size
+    return action
 
 
 def _agree(interface: Interface, taken: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """At which steps the action taken was the teacher's or, if continuous, within a twentieth of its range."""
-    if interface.groups:
-        return (taken - interface.action_low == answers).all(axis=1)
-    return (np.abs(taken - answers) <= action_ranges(interface)[:, 1] / 10).all(axis=1)
+    """At which steps the action taken was the teacher's or, where continuous, within a twentieth of its range."""
+    near = np.append(np.zeros(len(interface.groups)), action_ranges(interface)[:, 1] / 10)
+    return (np.abs(taken - answers) <= near).all(axis=1)
 
 
 class _Course:
-    """The rounds of play, their lessons, and the best student so far."""
+    """The rounds of play, their lessons, and how the best student so far did."""
 
-    def __init__(
-        self,
-        teacher: Teacher,
-        task: Task,
-        env: gymnasium.Env,
-        seed: int,
-        transitions: Transitions,
-        budget: int,
-        progress: Callable[[int], None],
-    ) -> None:
-        self._teacher, self._task, self._env, self._transitions = teacher, task, env, transitions
-        self._budget, self._round, self._progress = budget, budget // ROUNDS, progress
+    def __init__(self, teacher: Teacher, env: Environment, setting: Setting, budget: Budget) -> None:
+        self._teacher, self._env, self._setting, self._budget = teacher, env, setting, budget
+        self._round = budget.steps // ROUNDS
         self._horizon = 2 * self._round  # so that one long episode cannot use up the budget
-        self._random = stream(seed, "imitation")
+        self._random = stream(setting.seed, "imitation")
         self._episodes: list[list[np.ndarray]] = []
-        self._standard: list[float] = []  # the teacher's returns
         self._agreed: list[np.ndarray] = []  # at each step of each of the student's episodes
-        self._best_score, self._best_agreement, self._kept_up = -math.inf, 0.0, False
-        self.best = Network.blank(len(task.interface.actions), Scaler.declared(task))
-        self.spent = len(transitions.clock)
+        self._best_score, self._best_agreement, self._kept_up, self._cut = -math.inf, 0.0, False, False
+        self._standard = self._play(None, self._horizon)  # the teacher's returns
 
-    def demonstrate(self) -> None:
-        """Let the teacher play."""
-        self._standard = self._play(None, self._horizon)
-
-    def teach(self, sizes: tuple[int, ...]) -> Iterator[None]:
-        """Fit and play one student after another, pausing after each."""
-        inputs = np.vstack([self._transitions.inputs, self._lessons().inputs])
-        scaler, last = observed_scaler(self._task, replace(self._transitions, inputs=inputs)), None
-        while self.spent < self._budget and not self._kept_up:
+    def teach(self) -> Learned:
+        """Fit and play one student after another."""
+        task, transitions, units = self._setting.task, self._setting.transitions, self._setting.units
+        inputs = np.vstack([transitions.inputs, self._lessons().inputs])
+        scaler, last = observed_scaler(task, replace(transitions, inputs=inputs)), None
+        sizes: tuple[int, ...] = SIZES if units is None else (units,)
+        while not (self._budget.over or self._kept_up):
             units, sizes = sizes[0], sizes[1:] or sizes
-            rivals = reservoirs(self.best.outputs, scaler, units, self._random)
+            rivals = reservoirs(len(task.interface.actions), scaler, units, self._random)
             rivals += [last] if last and last.units == units > 0 else []
             lessons = self._lessons()
-            last = min((fit(lessons, self._task.interface, rival) for rival in rivals), key=lambda pair: pair[1])[0]
+            last = min((fit(lessons, task.interface, rival) for rival in rivals), key=lambda pair: pair[1])[0]
             self._examine(last)
-            yield
+        return self._report()
 
     def _examine(self, network: Network) -> None:
         """Play a student for as long as it keeps up. Where luck blurs returns, its agreement counts too."""
-        student, returns = ReservoirPolicy(self._task.interface, network, self._transitions, ()), []
+        student, returns = Agent(self._env.interface, network), []
         standard, spread = np.mean(self._standard), float(np.std(self._standard))
         slack, self._agreed = self._slack(), []
         blurred = spread / math.sqrt(len(self._standard)) > slack
@@ -121,78 +133,54 @@ class _Course:
             score, agreement = np.mean(returns or -math.inf), np.concatenate(self._agreed).mean()
             margin = max(slack, spread * math.sqrt(1 / len(self._standard) + 1 / max(len(returns), 1)))
             sure = not blurred or agreement >= FAITHFUL or min(returns, default=0) >= standard
-            self._kept_up = bool(sure and score >= standard - margin and self.spent < self._budget)
+            self._kept_up = bool(sure and score >= standard - margin and not self._budget.over)
             if not self._kept_up:
                 break
         if blurred:
             lead = -2 if 1 - agreement < 0.9 * (1 - self._best_agreement) else 2  # in margins, over the best so far
         else:
-            lead = int(network.units > self.best.units)
+            lead = int(network.units > self._budget.best.units)
         if self._kept_up or score >= self._best_score + lead * margin:
-            self.best, self._best_score, self._best_agreement = network, float(score), agreement
+            self._best_score, self._best_agreement = float(score), agreement
+            self._budget.offer(network, self._best_score if returns else None)
 
     def _slack(self) -> float:
         """A gap in mean return that is too small to matter."""
-        clock, rewards = self._transitions.clock, self._transitions.rewards
-        ended = np.sum((clock[1:] == 0) & (clock[:-1] + 1 < HORIZON))  # by themselves, before the survey cut them
-        length = min(len(clock) / ended if ended else math.inf, self._task.max_steps, self._horizon)
-        return SLACK * abs(float(np.mean(self._standard) - length * rewards.mean(dtype=float)))
+        random: Any = self._setting.transitions
+        ended = np.sum(random.terminated | random.truncated)  # by themselves, before the warm-up cut them
+        length = min(len(random.clock) / ended if ended else math.inf, self._env.max_steps, self._horizon)
+        return SLACK * abs(float(np.mean(self._standard) - length * random.rewards.mean(dtype=float)))
 
-    def _play(self, student: ReservoirPolicy | None, steps: int) -> list[float]:
+    def _play(self, student: Agent | None, steps: int) -> list[float]:
         """Play whole episodes for at least that many steps, and give the return of each that the budget did not cut."""
-        returns, until, horizon = [], min(self.spent + steps, self._budget), self._horizon
-        while self.spent < until:
-            with blaming(f"playing {self._task.name}"):
-                total, over = self._episode(student, min(horizon, self._budget - self.spent))
-            length = len(self._episodes[-1][0])
-            self.spent += length
-            returns += [total] if over or length == horizon else []
-            self._progress(self.spent)
+        env, budget, returns = self._env, self._budget, []
+        until = budget.spent + steps
+        while budget.spent < until and not budget.over:
+            lesson = _Lesson(env, self._teacher, student)
+            total, _ = env.play(lesson, int(self._random.integers(1 << 32)), min(self._horizon, budget.left))
+            budget.spend(env.clock)
+            *columns, taken = (np.array(column) for column in zip(*lesson.rows, strict=True))
+            self._episodes.append(columns)
+            self._agreed.append(_agree(env.interface, taken, columns[1]))
+            over = env.terminated or env.truncated
+            returns += [total] if over or env.clock == self._horizon else []
+            self._cut |= not (over or student)
         return returns
-
-    def _episode(self, student: ReservoirPolicy | None, horizon: int) -> tuple[float, bool]:
-        task, interface = self._task, self._task.interface
-        rows: list[tuple] = []
-        observation, info = self._env.reset(seed=int(self._random.integers(1 << 32)))
-        total, over = 0.0, False
-        if student:
-            student.reset()
-        while not over and len(rows) < horizon:
-            inputs, allowed = np.empty(len(interface.inputs), np.float32), np.ones(len(interface.actions), bool)
-            interface.write(observation, inputs)
-            if not np.isfinite(inputs).all():
-                check_inputs(task.name, interface, inputs)
-            if (mask := info.get("action_mask") if task.masked else None) is not None:
-                interface.write_mask(mask, allowed)
-            action = student and student.act(observation, mask)  # first, in case the teacher changes the observation
-            answer = self._teacher.ask(observation, mask, first=not rows)
-            action = action if student else interface.read(answer)
-            rows.append((inputs, answer, allowed, len(rows), np.array(action, float).ravel()))
-            result: Any = self._env.step(action)
-            if len(rows) == 1 or not np.isfinite(result[1]):
-                check_step(task.name, interface, result)
-            observation, reward, terminated, truncated, info = result
-            total, over = total + float(reward), bool(terminated or truncated)
-        *lessons, taken = (np.array(column) for column in zip(*rows, strict=True))
-        self._episodes.append(lessons)
-        self._agreed.append(_agree(interface, taken, lessons[1]))
-        return total, over
 
     def _lessons(self) -> Lessons:
         """Those so far. While there are too many, every second episode is forgotten."""
-        width = len(self._task.interface.inputs) + len(self._task.interface.actions) + self.best.units
+        width = len(self._env.inputs) + len(self._env.allowed) + self._budget.best.units
         while len(self._episodes) > 1 and width * sum(len(episode[0]) for episode in self._episodes) > KEPT_NUMBERS:
             del self._episodes[1::2]
         return Lessons(*map(np.concatenate, zip(*self._episodes, strict=True)))
 
-    def report(self) -> tuple[str, dict[str, Any]]:
-        """A sentence for the user, and details as JSON values."""
-        standard, units = float(np.mean(self._standard)), self.best.units
+    def _report(self) -> Learned:
+        standard, units = float(np.mean(self._standard)), self._budget.best.units
         verdict = (
             f"A student with {units} units kept up with it."
             if self._kept_up
             else f"No student was shown to keep up, and the best has {units} units; more steps or units may help."
         )
-        cut = f" of at most {self._horizon:,} steps" if self._horizon < self._task.max_steps else ""
+        cut = f" of at most {self._horizon:,} steps" if self._cut else ""
         note = f"The teacher scored {standard:.4g} over its episodes{cut}. {verdict}"
-        return note, {"teacher": standard, "kept_up": self._kept_up}
+        return Learned((note,), {"teacher": standard, "kept_up": self._kept_up})

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, optimize, sparse
 
+from headstart.reservoir.actions import action_ranges
 from headstart.reservoir.network import Network, Scaler, at_radius
-from headstart.reservoir.workspaces import action_ranges
 from headstart.tasks.interface import Interface
 
 RIDGE = 1e-5
@@ -20,7 +20,7 @@ class Lessons:
     """T steps of whole episodes, in order, with what the teacher would do at each."""
 
     inputs: np.ndarray  # (T, K), not scaled
-    answers: np.ndarray  # (T, parts): an index for each group, or the continuous values
+    answers: np.ndarray  # (T, parts): raw actions
     allowed: np.ndarray  # (T, L)
     clock: np.ndarray  # (T,): the steps before this one in its episode
 
@@ -49,8 +49,8 @@ def fit(lessons: Lessons, interface: Interface, network: Network) -> tuple[Netwo
     options = {"maxiter": ITERATIONS}
     found = optimize.minimize(loss, np.zeros(network.w_out.size), jac=True, method="L-BFGS-B", options=options)
     w_out = found.x.reshape(-1, size) @ whiten.T
-    if interface.groups and w_out.any():  # any scale gives the same actions, and learners expect weights near 1
-        w_out /= np.sqrt(np.mean(w_out**2))
+    if (merits := w_out[: sum(interface.groups)]).any():  # any scale gives the same choices; learners expect about 1
+        merits /= np.sqrt(np.mean(merits**2))
     return replace(network, weights=np.vstack([w_out, network.weights[network.outputs :]])), float(found.fun)
 
 
@@ -72,24 +72,22 @@ class _Errors:
     """
 
     def __init__(self, lessons: Lessons, interface: Interface) -> None:
-        answers, self._groups = lessons.answers.T, np.array(interface.groups, int)
-        if interface.groups:
-            self._starts = np.cumsum(self._groups) - self._groups
-            self._chosen = (answers.astype(int) + self._starts[:, None]) * len(lessons.clock) + range(answers.shape[1])
-            self._rivals = lessons.allowed.T.astype(np.float32, order="C")
-            self._rivals.put(self._chosen, 0)
-        else:
-            centre, half, low, high = action_ranges(interface).T[:, :, None]
-            level = (answers - centre) / half
-            self._least = np.where(answers > low, level, -np.inf).astype(np.float32, order="C")
-            self._most = np.where(answers < high, level, np.inf).astype(np.float32, order="C")
+        self._groups = np.array(interface.groups, int)
+        choices, values = np.split(lessons.answers.T, [len(self._groups)])
+        self._starts, steps = np.cumsum(self._groups) - self._groups, len(lessons.clock)
+        self._chosen = (choices.astype(int) + self._starts[:, None]) * steps + range(steps)
+        self._rivals = lessons.allowed.T[: self._groups.sum()].astype(np.float32, order="C")
+        self._rivals.put(self._chosen, 0)
+        centre, half, low, high = action_ranges(interface).T[:, :, None]
+        level = (values - centre) / half
+        self._least = np.where(values > low, level, -np.inf).astype(np.float32, order="C")
+        self._most = np.where(values < high, level, np.inf).astype(np.float32, order="C")
 
-    def __call__(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        if len(self._groups):
-            errors = np.maximum(values + 1 - values.take(self._chosen).repeat(self._groups, 0), 0) * self._rivals
-        else:
-            errors = values - values.clip(self._least, self._most)
+    def __call__(self, readouts: np.ndarray) -> tuple[float, np.ndarray]:
+        merits, levels = np.split(readouts, [len(self._rivals)])
+        leads = np.maximum(merits + 1 - merits.take(self._chosen).repeat(self._groups, 0), 0) * self._rivals
+        errors = np.vstack([leads, levels - levels.clip(self._least, self._most)])
         squares = float(np.sum(errors * errors, dtype=float))
         if len(self._groups):
-            errors.put(self._chosen, [-group.sum(0) for group in np.split(errors, self._starts[1:])])
+            errors.put(self._chosen, [-group.sum(0) for group in np.split(leads, self._starts[1:])])
         return squares, errors

@@ -9,6 +9,7 @@ import numpy as np
 from headstart.core.errors import HeadstartError
 from headstart.core.run import Run, Savable
 from headstart.tasks.diagnostics import blaming
+from headstart.tasks.environment import Environment
 from headstart.tasks.interface import Interface
 
 
@@ -29,29 +30,31 @@ class Teacher:
             self._keywords = list(inspect.signature(self._call).parameters)[1:]
         self._state: Any = None
 
-    def ask(self, observation: Any, mask: Any, first: bool) -> np.ndarray:
-        """Its action, as an index for each group or as the continuous values. `first` starts an episode."""
+    def ask(self, env: Environment) -> np.ndarray:
+        """Its raw action for the latest observation."""
+        first, observation = env.clock == 0, env.observation
         with blaming("asking the teacher"):
             if first:
                 self._state = None
                 getattr(self._owner, "reset", lambda: None)()
             offered = {"deterministic": True, "state": self._state, "episode_start": np.array([first])}
-            offered |= {"mask": mask, "action_masks": mask}
+            offered |= dict.fromkeys(("mask", "action_mask", "action_masks"))
+            if env.mask is not None:  # as the environment gave it, or flat, as sb3-contrib takes it
+                flat = env.allowed[: sum(self._interface.groups)] > 0
+                offered |= {"mask": env.mask, "action_mask": env.mask, "action_masks": flat}
             answer = self._call(observation, **{name: offered[name] for name in self._keywords if name in offered})
             if isinstance(answer, tuple) and len(answer) == 2 and (answer[1] is None or "state" in self._keywords):
                 answer, self._state = answer
             return self._raw(answer)
 
     def _raw(self, action: Any) -> np.ndarray:
-        low, high = self._interface.action_low, self._interface.action_high
-        values = np.asarray(action, float).ravel()
-        if values.shape == low.shape and np.isfinite(values).all():
-            if not self._interface.groups:
-                return values.clip(low, high)
-            if (values == values.round().clip(low, high)).all():
-                return values - low
-        kind = "whole" if self._interface.groups else "finite"
+        interface = self._interface
+        with contextlib.suppress(ValueError, TypeError, LookupError):
+            return interface.raw(action)
+        low, high, kind = interface.action_low, interface.action_high, "finite" if interface.continuous else "whole"
+        wanted = f"{len(low)} {kind} number(s) from {low.min():g} to {high.max():g}"
         raise HeadstartError(
-            f"the teacher gave {action!r:.80}, where the task takes {len(low)} {kind} number(s) "
-            f"from {low.min():g} to {high.max():g}; have it return just the action"
+            f"the teacher gave {action!r:.80}, where the task takes "
+            f"{f'an action such as {interface.read(np.zeros(len(low)))!r:.80}' if interface.slots else wanted}; "
+            "have it return just the action"
         )

@@ -1,0 +1,73 @@
+"""What an instance does and holds, as digests that are the same in every process."""
+
+import dis
+import hashlib
+import inspect
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from headstart.tasks.environment import Environment, RandomActor, layers_of
+from headstart.tasks.user_code import in_library
+
+MAX_DEPTH = 4  # of the containers and objects in which an attribute's numbers are looked for
+
+
+class Witness(RandomActor):
+    """Plays at random, and keeps a digest of all that it is shown. It calls `pause` after each reset."""
+
+    def __init__(self, env: Environment, pause: Callable[[], object] = lambda: None) -> None:
+        super().__init__(env.interface)
+        self._env, self._pause, self._digest = env, pause, hashlib.sha256()
+
+    def step(self, inputs: np.ndarray, allowed: np.ndarray, reward: float) -> bool:
+        if not self._env.clock:
+            self._pause()
+        self._digest.update(inputs.tobytes() + allowed.tobytes() + reward.hex().encode())
+        return super().step(inputs, allowed, reward)
+
+    def watch(self, key: int, horizon: int) -> str:
+        """Play the episode of that key, and return the digest of the episodes so far."""
+        total, _ = self._env.play(self, key, horizon)
+        self._digest.update(self._env.inputs.tobytes() + repr((total, self._env.clock)).encode())
+        return self._digest.hexdigest()[:16]
+
+
+def attributes(instance: gymnasium.Env, settings_only: bool = False) -> dict[str, str]:
+    """A digest of the numbers in each attribute of the instance and its wrappers.
+
+    Its settings are the attributes that no method but `__init__` assigns.
+    """
+    found = {}
+    for depth, layer in enumerate(reversed(layers_of(instance))):
+        skipped = _assigned(type(layer)) if settings_only else set()
+        for name, value in vars(layer).items():
+            if name not in skipped and (parts := list(_numbers(value, MAX_DEPTH))):
+                found[f"{depth}.{name}"] = hashlib.sha256(b",".join(parts)).hexdigest()[:16]
+    return found
+
+
+def _numbers(value: Any, depth: int) -> Iterator[bytes]:
+    if hasattr(type(value), "to_numpy"):  # a table from pandas
+        value = (value.select_dtypes("number") if hasattr(value, "select_dtypes") else value).to_numpy()
+    if isinstance(value, np.ndarray | np.generic):
+        yield from [hashlib.sha256(value.tobytes()).digest()] if value.dtype.kind in "biuf" else []
+    elif isinstance(value, int | float):
+        yield from [repr(value).encode()] if value != os.getpid() else []
+    elif depth and not isinstance(value, gymnasium.Env):
+        if hasattr(value, "__dict__") and not in_library(type(value)) and not isinstance(value, dict | list | tuple):
+            value = vars(value)
+        if isinstance(value, dict | list | tuple | deque):
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from _numbers(part, depth - 1)
+
+
+def _assigned(kind: type) -> set[str]:
+    methods = [method for name, method in inspect.getmembers(kind, inspect.isfunction) if name != "__init__"]
+    inherited = [_assigned(base) for base in kind.__bases__]
+    stores = (op.argval for method in methods for op in dis.get_instructions(method) if op.opname == "STORE_ATTR")
+    return set(stores).union(*inherited)

@@ -69,9 +69,7 @@ class TaskEnv(gymnasium.Env):
 
 def spaces_of(task: Task) -> Spaces:
     """The task's spaces, if a model can take them."""
-    with opened(task) as env:
-        env.reset(0)  # some environments settle their spaces only then
-        observations, actions = env.instance.observation_space, env.instance.action_space
+    observations, actions = task.spaces
     spaces.check(task.name, observations, actions)
     return Spaces(values.copied(observations), values.copied(actions), task.interface)
 

@@ -12,6 +12,7 @@ from headstart.core.run import Policy, Run
 from headstart.core.streams import key
 from headstart.learners.budget import Budget, Limits
 from headstart.mappings.mapping import Copy, Mapping
+from headstart.rollout import replay
 from headstart.rollout.environment import opened
 from headstart.sb3 import models
 from headstart.sb3.agent import Agent
@@ -71,10 +72,10 @@ class Sb3Problem:
         } | self._mapping.settings()
 
     def behaviour(self) -> Any:
-        return None
+        return replay.fingerprint(self.task)
 
     def travels(self) -> bool:
-        return True
+        return all(replay.travels(task) for task in (self.task, self._source_task) if task)
 
     def check(self, source: Source | Problem, method: str) -> None:
         one_of("method for a Stable-Baselines3 model:", method, METHODS)
@@ -107,6 +108,7 @@ class Sb3Problem:
                 view = View(agent, start and start.links, selection.spread)
                 notes += tune(agent, view, start is not None, task, env, budget, seed)
                 notes += [*ending(budget), *[UNIMPROVED] * (start is not None and budget.best is agent)]
+            notes += [_NORMALISED] * (agent.normaliser is not None)
             episodes = self._tests or (None if self._tuning else testing.FEW_EPISODES)
             tests = testing.held_out(play, budget.policies | {budget.spent: budget.best}, task, seed, episodes)
         resources.progress(budget.steps, budget.steps)
@@ -179,6 +181,9 @@ class Sb3Problem:
         return models.untrained(rewired(source, Copy((), ()), self._target), key(seed, "scratch"))
 
 
+_NORMALISED = (
+    "The model needs its VecNormalize, which is attached; saved as NAME.zip, it has NAME.vecnormalize.pkl beside it."
+)
 _ALONE = (
     "Instances of {} were not shown to be independent in one process, so the model learns from one rather than {}, "
     "with as many steps between updates as before."

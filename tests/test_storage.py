@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import headstart as hs
-from headstart.core import storage
+from headstart.core import outputs, storage
 from headstart.core.storage import Stored
 
 SAMPLE = Path(__file__).parent / "formats" / "reservoir-policy.npz"
@@ -76,10 +76,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
 def test_paths_that_cannot_be_written_or_read(tmp_path):
     (file := tmp_path / "file").touch()
-    storage.check_writable(tmp_path / "not" / "yet.npz")
+    outputs.check_writable(tmp_path / "not" / "yet.npz")
     for path, message in (tmp_path, "it is a folder"), (file / "inside.npz", "not a writable folder"):
         with pytest.raises(hs.HeadstartError, match=message):
-            storage.check_writable(path)
+            outputs.check_writable(path)
     for path, message in (tmp_path, "cannot read"), (tmp_path / "none.npz", "No such file"), (file, "damaged"):
         with pytest.raises(hs.HeadstartError, match=message):
             hs.load(path)

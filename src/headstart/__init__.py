@@ -15,6 +15,7 @@ from headstart.tasks.compiled import CompiledTask
 if TYPE_CHECKING:
     from headstart.grid.lasso import sparse_code
     from headstart.grid.maze import Maze
+    from headstart.learners.actor_critic import ActorCritic
     from headstart.learners.cma import Cma
     from headstart.learners.near import Near
     from headstart.mappings.mapping import Mapping
@@ -23,11 +24,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Cma", "CompiledTask", "Curve", "HeadstartError", "Mapping", "Maze", "Near", "Run", "compare", "evaluate", "export",
-    "imitate", "load", "plan", "read_study", "reproduce", "show", "sparse_code", "train", "transfer",
+    "ActorCritic", "Cma", "CompiledTask", "Curve", "HeadstartError", "Mapping", "Maze", "Near", "Run", "compare",
+    "evaluate", "export", "imitate", "load", "plan", "read_study", "reproduce", "show", "sparse_code", "train",
+    "transfer",
 ]  # fmt: skip
 
 _HOMES = {  # the rest are verbs
+    "ActorCritic": "learners.actor_critic",
     "Cma": "learners.cma",
     "Mapping": "mappings.mapping",
     "Maze": "grid.maze",

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from headstart import sb3
 from headstart.core import storage
 from headstart.core.errors import HeadstartError, one_of
 from headstart.core.problem import Problem
@@ -22,10 +23,12 @@ _SAVED = {
     "reservoir-policy": "headstart.reservoir.policy:ReservoirPolicy",
     "patch-dictionary": "headstart.grid.dictionary:Dictionary",
     "grid-policy": "headstart.grid.policy:GridPolicy",
+    sb3.KIND: "headstart.sb3.agent:Agent",
 }
 _PROBLEMS = {
     "environments": "headstart.training.problem:ReservoirProblem",
     "maps": "headstart.grid.problem:GridProblem",
+    "Stable-Baselines3 agents": "headstart.sb3.problem:Sb3Problem",
 }
 _FINDING = {  # the options that say which task is meant, rather than how to learn it
     "environments": ("env",),
@@ -35,6 +38,8 @@ _FINDING = {  # the options that say which task is meant, rather than how to lea
 
 def load(path: storage.PathLike) -> Any:
     """Read a saved policy or dictionary. This runs no code from the file, and needs none of the environment's."""
+    if sb3.is_model(path):
+        return sb3.agent(path)
     stored = storage.load(path)
     with storage.reading(path):
         return from_stored(stored)
@@ -46,27 +51,32 @@ def from_stored(stored: storage.Stored) -> Any:
         from headstart.training.checkpoint import best_policy
 
         stored = best_policy(stored)
+    if stored.kind == sb3.KIND:
+        sb3.require()
     return pkgutil.resolve_name(_SAVED[one_of("kind of saved file", stored.kind, _SAVED)]).from_stored(stored)
 
 
 def is_saved(thing: object) -> bool:
     """Is this something learned, or the name of a file that holds it, rather than a task?"""
+    if isinstance(thing, Savable | Run) or sb3.is_model(thing):
+        return True
     if not isinstance(thing, str | os.PathLike):
-        return isinstance(thing, Savable | Run)
+        return False
     suffix = Path(thing).suffix.lower()
     return suffix == ".npz" or (suffix != ".py" and not is_map(thing) and os.path.isfile(thing))  # noqa: PTH113
 
 
 def saved(thing: object, what: str) -> Savable:
     """A policy or dictionary, from itself, its run or its file. `what` is its role, for the error."""
-    if isinstance(thing, Run):
-        return thing.knowledge
+    thing = thing.knowledge if isinstance(thing, Run) else thing
+    if sb3.is_model(thing):
+        return sb3.agent(thing)
     if isinstance(thing, Savable):
         return thing
     if isinstance(thing, str | os.PathLike) and is_saved(thing):
         return load(thing)
     raise HeadstartError(
-        f"the {what} must be something that headstart learned, or its .npz file, not {thing!r:.80}; "
+        f"the {what} must be something that headstart or Stable-Baselines3 learned, or its file, not {thing!r:.80}; "
         "`train` learns from a task, and `imitate` from a policy trained elsewhere"
     )
 
@@ -76,11 +86,11 @@ def listed(source: object) -> list[Any]:
     if isinstance(source, list | tuple):
         found = [one for part in source for one in listed(part)]
     elif isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-        found = sorted(path for path in Path(source).iterdir() if path.suffix.lower() == ".npz" and path.name[0] != ".")
+        found = sorted(path for path in Path(source).glob("[!.]*") if path.suffix.lower() in (".npz", ".zip"))
     else:
         return [source]
     if not 0 < len(found) <= MAX_SOURCES:
-        raise HeadstartError(f"{source!s:.80} holds {len(found):,} sources; give 1 to {MAX_SOURCES:,} (.npz files)")
+        raise HeadstartError(f"{source!s:.80} holds {len(found):,} sources; give 1 to {MAX_SOURCES:,} (.npz or .zip)")
     return found
 
 
@@ -98,11 +108,13 @@ def find(task: Any, **options: Any) -> Task | list[Maze]:
     return resolve(_several(task)[0], **options)
 
 
-def problem(task: Any, **options: Any) -> Problem:
-    """The task, with a learner and a budget from its family."""
+def problem(task: Any, source: object = None, /, **options: Any) -> Problem:
+    """The task, with a learner and a budget. A Stable-Baselines3 agent as the source brings its own learner."""
     family, options = _family(task), _given(options)
-    _check_options(family, options, _options(family))
     finding = {name: options.pop(name) for name in _FINDING[family] if name in options}
+    if family == "environments" and any(map(sb3.is_agent, _several(source))):
+        family = "Stable-Baselines3 agents"
+    _check_options(family, options, _options(family))
     return pkgutil.resolve_name(_PROBLEMS[family])(find(task, **finding), **options)
 
 
@@ -113,13 +125,18 @@ def pair(given: list[Any], task: Any, options: dict[str, Any], learned: bool) ->
     """
     own = {name.removeprefix("source_"): value for name, value in _given(options).items() if name.startswith("source_")}
     shared = {name: value for name, value in options.items() if not name.startswith("source_")}
-    target = problem(task, **shared)
     if not (learned or any(map(is_saved, given))):
+        if "task" in own:
+            raise HeadstartError("source_task names a Stable-Baselines3 agent's old environment; leave it out")
+        target = problem(task, **shared)
         return problem(given, **_source_options(given, shared) | own), target
+    if "task" in own:
+        shared["source_task"] = resolve(own.pop("task"), own.pop("env", None))
     if own:
         raise HeadstartError(f"the source is already learned, so leave out source_{next(iter(own))}")
     first, *others = (saved(one, "source") for one in given)
-    return (first, *others) if others else first, target
+    source = (first, *others) if others else first
+    return source, problem(task, source, **shared)
 
 
 def _source_options(source: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -141,7 +158,7 @@ def _several(task: Any) -> list[Any]:
 def _family(task: Any) -> str:
     tasks = _several(task)
     for one in tasks:
-        if isinstance(one, Savable | Run) or str(one).lower().endswith(".npz"):
+        if isinstance(one, Savable | Run) or sb3.is_model(one) or str(one).lower().endswith(".npz"):
             raise HeadstartError(f"{one!s:.80} is something learned, where a task belongs; the task comes last")
     if is_maps(tasks):
         return "maps"
@@ -152,16 +169,16 @@ def _family(task: Any) -> str:
 
 def _options(family: str) -> list[str]:
     learning = list(inspect.signature(pkgutil.resolve_name(_PROBLEMS[family])).parameters)[1:]
-    return [*learning, *_FINDING[family]]
+    return [*learning, *_FINDING.get(family, _FINDING["environments"])]
 
 
 def _check_options(family: str, options: Collection[str], known: Collection[str]) -> None:
-    for name in options:
-        if name not in known:
-            other = next(other for other in _PROBLEMS if other != family)
-            if name in _options(other):
-                raise HeadstartError(f"the option {name} is for {other}, not {family}; leave it out")
-            one_of("option", name, known)
+    for name in (name for name in options if name not in known):
+        if name == "source_task":
+            raise HeadstartError("source_task is for Stable-Baselines3 agents; headstart's own files need none")
+        for other in (other for other in _FINDING if other != family and name in _options(other)):
+            raise HeadstartError(f"the option {name} is for {other}, not {family}; leave it out")
+        one_of("option", name, known)
 
 
 def _maze(thing: Any, options: dict[str, Any]) -> Maze:

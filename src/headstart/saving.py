@@ -25,12 +25,14 @@ def kept(learn: Callable[[Resources], Run], resources: Resources, output: output
             _salvage(checkpoint, output)
             raise
         run.knowledge.save(output)
-        checkpoint.unlink(missing_ok=True)
+        if outputs.holds(checkpoint, "reservoir-checkpoint"):
+            checkpoint.unlink()
     return run
 
 
 def _salvage(checkpoint: Path, output: Path) -> None:
     """Save the best policy so far, but not over that of a finished run: the checkpoint opens as a policy too."""
-    with contextlib.suppress(HeadstartError, AttributeError):  # there is no checkpoint, or no policy in it
+    with contextlib.suppress(HeadstartError):  # there is no checkpoint, or no policy in it
+        best = registry.load(checkpoint)
         if not output.exists() or registry.load(output).lineage[-1].get("unfinished"):
-            registry.load(checkpoint).save(output)
+            best.save(output)

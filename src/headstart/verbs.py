@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headstart import registry, saving
+from headstart import registry, saving, sb3
 from headstart.core import outputs, storage
 from headstart.core.errors import HeadstartError, one_of, whole
 from headstart.core.outputs import PathLike
@@ -79,10 +79,14 @@ def transfer(
     Of several, `run.details["source"]` is the index of the one that was chosen. `output` is as for `train`.
     """
     seed, resources, given = _seed(seed), _resources(workers, progress, on_score), registry.listed(source)
-    _check_output(output, "grid-policy" if registry.is_maps(task) else "reservoir-policy", *given)
     source, problem = registry.pair(given, task, options, learned=not registry.is_maps(given))
+    if not (agent := hasattr(problem, "handed_over")):
+        _check_output(output, "grid-policy" if registry.is_maps(task) else "reservoir-policy", *given)
+    elif output is not None:
+        sb3.check_output(output, given)
     problem.check(source, method)
     run = saving.kept(lambda resources: problem.transfer(source, method, seed, resources), resources, output)
+    run = problem.handed_over(run, seed) if agent else run  # type: ignore[attr-defined]
     if len(given) > 1 and (index := run.details.get("source")) is not None:
         return replace(run, notes=(f"Of {len(given)} sources, {_label(given, index)} was chosen.", *run.notes))
     return run
@@ -127,7 +131,7 @@ def evaluate(
     policy = policy.policy if isinstance(policy, Run) else registry.saved(policy, "policy")
     if not hasattr(policy, "act"):
         raise HeadstartError("a dictionary cannot act; transfer it to a map first, and evaluate the result")
-    return registry.problem(registry.find(task, **options)).evaluate(policy, episodes, _seed(seed), resources)
+    return registry.problem(registry.find(task, **options), policy).evaluate(policy, episodes, _seed(seed), resources)
 
 
 @excusing_drift()
@@ -161,7 +165,11 @@ def compare(
     for name in "until", "minutes":
         if options.get(name) is not None:
             raise HeadstartError(f"{name} would give the arms different budgets; give compare steps and a threshold")
+    if options.get("steps") is not None:
+        whole("steps", options["steps"])
     source, target = registry.pair(registry.listed(source), task, options, learned=False)
+    if hasattr(target, "with_drawn_trips"):
+        target = target.with_drawn_trips()
     judging: dict[str, Any] = {
         "methods": methods,
         "seeds": seeds,
@@ -193,14 +201,20 @@ def imitate(
     env: dict[str, Any] | None = None,
     seed: int = 0,
     workers: int | None = None,
+    output: PathLike | None = None,
     progress: Progress = None,
 ) -> Run:
-    """Learn to act like a teacher: an `observation -> action` function, or an object with `predict`.
+    """Learn to act like a teacher: an `observation -> action` function, an object with `predict`, or a saved file.
 
     The run's policy is a source like any other.
     """
     from headstart.learners.imitation import dagger
 
+    _check_output(output, "reservoir-policy", teacher)
+    if sb3.is_model(teacher):
+        teacher = sb3.teacher(teacher)
+    elif registry.is_saved(teacher):
+        teacher = teacher.policy if isinstance(teacher, Run) else registry.saved(teacher, "teacher")
     found = registry.find(task, env=env)
     if not isinstance(found, Task):
         raise HeadstartError("imitate needs an environment, not a map; give it maze.env()")
@@ -219,6 +233,8 @@ def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options
         raise HeadstartError(f"the option {next(iter(options))} is for a task, not a saved file; leave it out")
     if isinstance(found, list) and len(found) > 1:
         raise HeadstartError("show takes one map at a time")
+    if output is not None and sb3.is_agent(found):
+        raise HeadstartError("a Stable-Baselines3 agent has no picture; show it without -o")
     subject = found[0] if isinstance(found, list) else found
     if output is not None:
         from headstart.report import pictures
@@ -240,6 +256,8 @@ def export(policy: Any, output: PathLike) -> None:
 
         outputs.check(output, "ONNX model")
         storage.write(output, to_onnx(policy))
+    elif kind == sb3.KIND:
+        raise HeadstartError("a Stable-Baselines3 agent does not export; `imitate` it, and export the result")
     else:
         raise HeadstartError(f"only reservoir policies and map policies export, and this is a {kind}")
 

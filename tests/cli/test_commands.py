@@ -116,10 +116,23 @@ def test_an_interrupted_run_resumes_to_the_same_policy(run, trained, capsys):
     Path("press-ctrl-c").touch()
     assert main(line.split()) == 130
     assert "interrupted" in capsys.readouterr().err
-    assert Path("again.npz.checkpoint").exists() and not Path("again.npz").exists()
+    assert Path("again.npz.checkpoint").exists() and hs.load("again.npz").lineage[-1]["unfinished"]
     Path("press-ctrl-c").unlink()
     run(line)
     assert hs.load("again.npz").stored().digest() == trained.policy.stored().digest()
+
+
+def test_several_sources_are_ranked_and_the_choice_is_named(run):
+    hs.train("MountainCar2D", steps=2000, workers=1, output="sources/car.npz")
+    Path("old.npz").rename("sources/old.npz")
+    assert "source 1 (sources/old.npz)" in run("transfer sources robot.py:New --dry-run")
+    text = run("transfer sources/car.npz sources/old.npz robot.py:New --steps 2k --workers 1")
+    assert "Of 2 sources, source 1 (sources/old.npz) was chosen." in text
+
+
+def test_imitate(run):
+    assert "Saved small.npz" in run("imitate old.npz robot.py:Old --steps 2k --workers 1 -o small.npz")
+    assert run("evaluate small.npz robot.py:Old --workers 1 --json")["mean"] > -3
 
 
 def test_changed_physics_is_one_command(run):
@@ -172,6 +185,14 @@ def test_export_writes_beside_the_policy(run):
         ("train robot.py:Old -o .", "is a folder"),
         ("train robot.py:Old -o a.csv/policy.npz", "not a writable folder"),
         ("train robot.py:Old -o robot.py", "would be lost"),
+        ("train robot.py:Old -o b.npy", "would be lost"),
+        ("train a.csv -o old.npz", "no patch-dictionary"),
+        ("transfer old.npz robot.py:New -o old.npz", "an input of this command"),
+        ("transfer . robot.py:New -o ./old.npz", "an input of this command"),
+        ("transfer old.npz robot.py:New --source-task robot.py:Old", "source_task is for Stable-Baselines3"),
+        ("imitate old.npz robot.py:Old -o old.npz", "an input of this command"),
+        ("train robot.py:Old --minutes 0", "minutes must be"),
+        ("train a.csv --until 3", "until is for environments"),
         ("train a.csv --units 3", "units is for environments"),
         ("transfer missing.npz robot.py:New -o old.npz", "cannot read missing.npz"),
         ("transfer robot.py:Old robot.py:New", "the source must be"),

@@ -25,7 +25,7 @@ TASK_HELP = "A built-in name, a Gymnasium id, module:Id, path.py:Name or a map f
 Task = Annotated[str, typer.Argument(help=TASK_HELP)]
 Policy = Annotated[str, typer.Argument(help="A saved policy.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-SAVE_TO = output("FILE", "Save what was learned here (.npz). If interrupted, the same command resumes.")
+SAVE_TO = output("FILE", "Save what was learned here (.npz or .zip). If interrupted, the same command resumes.")
 FOLDER = output("FOLDER", "Keep the report and every run here. If interrupted, the same command resumes.")
 
 app = typer.Typer(
@@ -73,7 +73,7 @@ def _headstart(
 
 
 @command(
-    *("methods", "seeds", "metric", "threshold", *RUNNING, "cluster", "source_env", "source_steps"),
+    *("methods", "seeds", "metric", "threshold", *RUNNING, "cluster", "source_task", "source_env", "source_steps"),
     *(*LEARNING, "source_episodes", *MAPPING, *FINDING),
     output=FOLDER,
 )
@@ -99,7 +99,7 @@ def train(
         return _run(hs.train(tasks, progress=progress, on_score=progress.on_score, **options), options.get("output"))
 
 
-@command("method", *RUNNING, *LEARNING, *STOPPING, *MAPPING, *FINDING, output=SAVE_TO)
+@command("method", *RUNNING, *LEARNING, *STOPPING, "source_task", "source_env", *MAPPING, *FINDING, output=SAVE_TO)
 def transfer(
     source: Annotated[list[str], typer.Argument(help="Saved policies or dictionaries, or a folder of them.")],
     task: Task,
@@ -117,6 +117,17 @@ def transfer(
     with terminal.progress("Transferring") as progress:
         run = hs.transfer(source, task, progress=progress, on_score=progress.on_score, **options)
     return _run(run, options.get("output"))
+
+
+@command(*RUNNING, "steps", "units", "env", output=output("FILE", "Save the student here (.npz)."))
+def imitate(
+    teacher: Annotated[str, typer.Argument(help="A Stable-Baselines3 .zip, or a saved policy.")],
+    task: Task,
+    **options: Any,
+) -> Result:
+    """Learn a small policy that acts like a teacher."""
+    with terminal.progress("Imitating") as progress:
+        return _run(hs.imitate(teacher, task, progress=progress, **options), options.get("output"))
 
 
 @command(*RUNNING, *FINDING, episodes=shared.option(int, "N", "How many to play. Default: 100."))

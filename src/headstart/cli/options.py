@@ -75,9 +75,11 @@ OPTIONS = {
     "seeds": option(int, "N", "Runs of each method. Default: 10."),
     "metric": option(str, "NAME", "What is judged: auc (default), final, jumpstart or steps_to_threshold."),
     "threshold": option(float, "SCORE", "The score to reach. Default: near scratch's final score."),
+    "score": option(str, "NAME", "The logs' column or tag that holds the score."),
+    "baseline": option(str, "NAME", "The method that the others are judged against. Default: scratch."),
     "cluster": option(str, "ADDRESS", "Run on this Dask scheduler."),
     "learner": option(
-        str, "NAME", "actor-critic (default), cma (for compiled tasks) or near; for maps, planning or q."
+        str, "NAME", "actor-critic, cma (for compiled tasks) or near; for maps, planning or q."
     ),
     "steps": option(int, "N", "The budget in environment steps, such as 200k."),
     "until": option(float, "SCORE", "Stop once the policy is shown to score this."),
@@ -86,6 +88,7 @@ OPTIONS = {
     "test_episodes": option(int, "N", "Held-out episodes for each point of the curve."),
     "env": option(list[str], "KEY=VALUE", "A keyword for the environment. Repeatable."),
     "source_env": option(list[str], "KEY=VALUE", "A keyword for the source's environment. Repeatable."),
+    "source_task": option(str, "TASK", "A Stable-Baselines3 agent's old environment, to learn the mapping from."),
     "source_steps": option(int, "N", "The source's budget. Default: as --steps."),
     "mapping": option(Path, "FILE", "A saved mapping to use."),
     "input": option(list[str], "TARGET=SOURCE", "Which source input a target input is. Repeatable."),

@@ -36,9 +36,7 @@ def progress(label: str) -> Iterator["Progress"]:
 
     columns = label, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeRemainingColumn(compact=True)
     console = Console(stderr=True)
-    with rich.Progress(
-        *columns, "left{task.description}", console=console, transient=True, refresh_per_second=5
-    ) as bar:
+    with rich.Progress(*columns, "left{task.description}", console=console, transient=True) as bar:
         yield _Bar(bar)
 
 

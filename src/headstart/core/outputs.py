@@ -21,6 +21,7 @@ _MARKS = {
     "ONNX model": b"\x12\x09headstart",  # the field `producer_name`
     "page": b" - headstart</title>",
     "picture": SIGNATURE.encode(),
+    "Stable-Baselines3 model": b"headstart.json",
     "route": b"move,row,column,",
 }
 
@@ -39,7 +40,7 @@ def check(path: PathLike, kind: str, inputs: Iterable[object] = ()) -> None:
         raise HeadstartError(f"{path} is an input of this command, and would be lost; give another output")
     if not path.is_file() or (path.stat().st_size and not holds(path, kind)):
         raise HeadstartError(
-            f"{path} exists and is no {kind.replace('-', ' ')} that headstart wrote, so it would be lost; "
+            f"{path} exists and is no {kind} that headstart wrote, so it would be lost; "
             "give another output, or delete it first"
         )
 

@@ -98,7 +98,7 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def reading(path: PathLike) -> Iterator[None]:
+def reading(path: PathLike, writer: str = "headstart") -> Iterator[None]:
     """Turn whatever goes wrong while making sense of a saved file into one error that names it."""
     try:
         yield
@@ -108,4 +108,4 @@ def reading(path: PathLike) -> Iterator[None]:
         raise HeadstartError(f"cannot read {path}: {error.strerror}") from error
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"[:200]
-        raise HeadstartError(f"{path} is damaged, or headstart did not save it ({cause})") from error
+        raise HeadstartError(f"{path} is damaged, or {writer} did not save it ({cause})") from error

@@ -38,7 +38,7 @@ class WarmStart:
 
 
 class Checkpoint(Protocol):
-    """What lets a run resume. The evaluator's results are kept anyway; a learner that steps for itself keeps a state."""
+    """What lets a run resume. It keeps the evaluator's results, and the state of a learner that steps for itself."""
 
     def record(self, batch: RolloutBatch, allowance: int) -> tuple[RolloutResult, Transitions]:
         """Play the batch and keep its steps, unless an interrupted run did so."""

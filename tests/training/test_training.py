@@ -58,7 +58,9 @@ def test_one_policy_has_one_score_along_its_curve():
     assert tests.curve.score[0] < 100 and len(set(tests.curve.score[1:])) == 1 and tests.steps == 1000
 
 
-@pytest.mark.parametrize(("mean", "reached", "episodes"), [(9, True, 5), (5.2, True, 10), (4.8, False, 10), (1, False, 2)])
+@pytest.mark.parametrize(
+    ("mean", "reached", "episodes"), [(9, True, 5), (5.2, True, 10), (4.8, False, 10), (1, False, 2)]
+)
 def test_until_plays_only_as_many_episodes_as_the_doubt_needs(mean, reached, episodes):
     luck = iter([1, -1, 1, -1, 0] * 2)
 

@@ -78,9 +78,7 @@ OPTIONS = {
     "score": option(str, "NAME", "The logs' column or tag that holds the score."),
     "baseline": option(str, "NAME", "The method that the others are judged against. Default: scratch."),
     "cluster": option(str, "ADDRESS", "Run on this Dask scheduler."),
-    "learner": option(
-        str, "NAME", "actor-critic, cma (for compiled tasks) or near; for maps, planning or q."
-    ),
+    "learner": option(str, "NAME", "actor-critic, cma (for compiled tasks) or near; for maps, planning or q."),
     "steps": option(int, "N", "The budget in environment steps, such as 200k."),
     "until": option(float, "SCORE", "Stop once the policy is shown to score this."),
     "minutes": option(float, "N", "Stop after this long."),

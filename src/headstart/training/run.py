@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from headstart.core.problem import Resources
 from headstart.core.run import Run
+from headstart.core.threads import one_thread
 from headstart.learners.base import Learner, Setting, WarmStart
 from headstart.learners.budget import Budget, Limits
 from headstart.methods.selection import select
@@ -53,8 +52,7 @@ class Training:
     def run(self, origin: Origin, seed: int, resources: Resources, settings: dict[str, Any]) -> Run:
         """Learn. A checkpoint is taken up only if it was made with the same `settings`."""
         task = self.task
-        # One thread is faster on matrices this small, and rounds alike everywhere.
-        with open_evaluator(task, resources.workers) as live, threadpool_limits(1):
+        with open_evaluator(task, resources.workers) as live, one_thread():
             budget = Budget(self.limits, resources)
             checkpoint = Checkpoint(task, live, resources.checkpoint, settings, budget)
             budget.check = checker(player(checkpoint), self.limits.until, seed, task.compiled is not None)

@@ -25,7 +25,6 @@ from headstart.core.errors import HeadstartError, one_of, whole
 from headstart.core.outputs import PathLike
 from headstart.core.problem import Resources
 from headstart.core.run import Run, Savable
-from headstart.tasks.description import survey
 from headstart.tasks.task import Task
 from headstart.tasks.user_code import excusing_drift
 
@@ -208,7 +207,7 @@ def imitate(
 
     The run's policy is a source like any other.
     """
-    from headstart.learners.imitation import dagger
+    from headstart.training.imitation import imitation
 
     _check_output(output, "reservoir-policy", teacher)
     if sb3.is_model(teacher):
@@ -218,8 +217,10 @@ def imitate(
     found = registry.find(task, env=env)
     if not isinstance(found, Task):
         raise HeadstartError("imitate needs an environment, not a map; give it maze.env()")
-    resources = _resources(workers, progress)
-    return dagger.imitate(teacher, found, steps=steps, units=units, seed=_seed(seed), resources=resources)
+    run = imitation(teacher, found, steps, units, _seed(seed), _resources(workers, progress))
+    if output is not None:
+        run.knowledge.save(output)
+    return run
 
 
 def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options: Any) -> dict[str, Any]:
@@ -228,7 +229,9 @@ def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options
     if isinstance(found, Task):
         if output is not None:
             raise HeadstartError(f"only policies, dictionaries and maps have pictures; show {found.name} without -o")
-        return survey(found, _seed(seed))
+        from headstart.rollout.description import describe
+
+        return describe(found, _seed(seed))
     if isinstance(found, Savable) and options:
         raise HeadstartError(f"the option {next(iter(options))} is for a task, not a saved file; leave it out")
     if isinstance(found, list) and len(found) > 1:

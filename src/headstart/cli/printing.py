@@ -53,8 +53,9 @@ def description(facts: dict[str, Any]) -> str:
     )
 
 
-def _listed(names: list[str], ranges: list[list[float | None]] | None) -> str:
-    spans = [f"{_bound(low, '-inf')} to {_bound(high, 'inf')}" for low, high in ranges] if ranges else [""] * len(names)
+def _listed(names: list[str], ranges: list[Any] | None) -> str:
+    bounds = ranges or [None] * len(names)
+    spans = [f"{_bound(span[0], '-inf')} to {_bound(span[1], 'inf')}" if span else "" for span in bounds]
     rest = f"  and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else None
     return lines(table(list(zip(names, spans, strict=True))[:MAX_LISTED], "  "), rest)
 

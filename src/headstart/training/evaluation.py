@@ -29,7 +29,8 @@ def returns(
 ) -> np.ndarray:
     """That of each of so many fresh episodes."""
     keys, found = episode_keys(stream(seed, "evaluate"), episodes), []
-    size = max(16, (200_000_000 if task.compiled else 200_000) // task.max_steps)  # a second or so
+    # Enough for a second or so.
+    size = max(16, (200_000_000 if task.compiled else 200_000) // (task.stated_steps or task.max_steps))
     for done in range(0, episodes, size):
         progress(done, episodes)
         found.append(play(policy, keys[done : done + size], UNLIMITED)[0])

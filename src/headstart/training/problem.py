@@ -17,6 +17,7 @@ from headstart.mappings.mapping import Mapping
 from headstart.methods.context import TransferContext
 from headstart.reservoir.network import MAX_UNITS, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
+from headstart.rollout import replay
 from headstart.rollout.evaluators import open_evaluator
 from headstart.rollout.random_play import warm_up
 from headstart.tasks.task import Task
@@ -83,10 +84,10 @@ class ReservoirProblem:
         } | self._mapping.settings()
 
     def behaviour(self) -> Any:
-        return None
+        return replay.fingerprint(self.task)
 
     def travels(self) -> bool:
-        return True
+        return replay.travels(self.task)
 
     def check(self, source: Source | Problem, method: str) -> None:
         if isinstance(source, ReservoirProblem):

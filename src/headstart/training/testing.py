@@ -30,14 +30,10 @@ class Tests(NamedTuple):
     notes: tuple[str, ...]
 
 
-def _keys(task: Task, seed: int, episodes: int | None) -> np.ndarray:
-    """The held-out episodes, which are the same for every policy and every method at a seed."""
-    return episode_keys(stream(seed, "test"), episodes or (LAST_EPISODES if task.compiled else EPISODES))
-
-
-def _allowance(task: Task, steps: int, episodes: int | None) -> int:
-    """The steps that the tests of a run of that length may take."""
-    return UNLIMITED if episodes else max(int(SHARE * steps), COMPILED_STEPS if task.compiled else 0)
+def _allowance(task: Task, steps: int) -> int:
+    """The steps that the tests of a run of that length may take, after those that found its time limit."""
+    spent = min(task.probe_steps, int(SHARE * steps / 2))
+    return max(int(SHARE * steps) - spent, COMPILED_STEPS * bool(task.compiled))
 
 
 def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, episodes: int | None = None) -> Tests:
@@ -48,7 +44,7 @@ def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, epi
     """
     steps = sorted(policies)
     first, last = policies[steps[0]], policies[steps[-1]]
-    tester = _Tester(play, _keys(task, seed, episodes), _allowance(task, steps[-1], episodes), task.max_steps)
+    tester = _Tester(play, task, seed, steps[-1], episodes)
     tester.at_least_one(last)
     tester.at_least_one(first)
     tester.fill([last], len(tester.keys), LAST_SHARE)
@@ -62,12 +58,13 @@ def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, epi
             f"To keep testing within a quarter of the steps, the score rests on {count} episode{'s' * (count > 1)}; "
             "`evaluate` gives a better measure."
         )
-    return Tests(Curve(np.array(list(scores)), np.array(list(scores.values()))), tester.steps, tuple(notes))
+    curve = Curve(np.array(list(scores)), np.array(list(scores.values())))
+    return Tests(curve, tester.steps + task.probe_steps, tuple(notes))
 
 
 def mean_return(play: Play, policy: Any, task: Task, seed: int, steps: int, episodes: int | None = None) -> float:
     """The policy's score if it were the last of a run of so many steps, on the same episodes."""
-    tester = _Tester(play, _keys(task, seed, episodes), _allowance(task, steps, episodes), task.max_steps)
+    tester = _Tester(play, task, seed, steps, episodes)
     tester.at_least_one(policy)
     tester.fill([policy], len(tester.keys), LAST_SHARE)
     return float(np.mean(tester.returns(policy)))
@@ -76,9 +73,11 @@ def mean_return(play: Play, policy: Any, task: Task, seed: int, steps: int, epis
 class _Tester:
     """Plays policies on the same episodes, in the same order, within a limit on their steps."""
 
-    def __init__(self, play: Play, keys: np.ndarray, limit: int, longest: int) -> None:
-        self.keys, self.steps = keys, 0
-        self._play, self._limit, self._longest = play, limit, longest
+    def __init__(self, play: Play, task: Task, seed: int, steps: int, episodes: int | None) -> None:
+        count = episodes or (LAST_EPISODES if task.compiled else EPISODES)
+        self.keys = episode_keys(stream(seed, "test"), count)  # the same for every method at a seed
+        self.steps, self._play, self._longest = 0, play, task.stated_steps or task.max_steps
+        self._limit = UNLIMITED if episodes else _allowance(task, steps)
         self._returns: dict[int, list[float]] = {}
         self._lengths: dict[int, float] = {}  # of each policy's episodes, lately
 

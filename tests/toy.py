@@ -42,9 +42,21 @@ class Toy:
     log: Path | None = None  # gains the line "method seed pid" as each run starts
     fault: tuple | None = None  # (method, seed, what happens)
     parent: int = 0  # with this, the first run in any other process kills that process
+    price: float = 1  # stands for a data file, which the settings do not show
+    portable: bool = True
+    unchanged: float | None = -30
 
     def settings(self):
         return {"task": self.name, "steps": self.steps}
+
+    def behaviour(self):
+        return self.price
+
+    def travels(self):
+        return self.portable
+
+    def references(self, source, seed, resources):
+        return {"random": -150 + streams.stream(seed, "random").normal(), "unchanged": self.unchanged}
 
     def check(self, source, method):
         one_of("method", method, STARTS)
@@ -53,6 +65,7 @@ class Toy:
         return self._run("source", seed, -100, resources)
 
     def transfer(self, source, method, seed, resources):
+        source = source[-1] if isinstance(source, tuple) else source
         return self._run(method, seed, STARTS[method] + (method != "scratch") * source.value, resources)
 
     def _run(self, method, seed, start, resources):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from toy import Knowledge, Toy
 
+from headstart.core.errors import HeadstartError
 from headstart.report import Report
 from headstart.study import compare, read
 
@@ -55,6 +56,14 @@ def test_users_text_stays_text(page):
 def test_every_run_is_listed(page):
     page.get_by_text("Every run", exact=True).click()
     assert page.locator("details tbody tr:visible").count() == 30
+
+
+def test_a_page_replaces_only_a_page(report, tmp_path):
+    for _ in range(2):
+        path = report.save(tmp_path / "page.html")
+    path.write_text("<title>Mine</title>")
+    with pytest.raises(HeadstartError, match="would be lost"):
+        report.save(path)
 
 
 def test_a_notebook_gets_the_page_even_of_one_point_a_run(tmp_path):

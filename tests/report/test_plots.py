@@ -13,6 +13,18 @@ def test_a_learning_curve_is_the_mean_of_its_runs():
     assert line.get_ydata() == pytest.approx(np.mean([trial.curve.score for trial in study.trials["auto"]], axis=0))
 
 
+def test_what_learns_nothing_is_a_line():
+    figure = plots.learning_curves(compare(Knowledge(0), Toy(), seeds=3, workers=1))
+    levels = {line.get_label(): line.get_ydata()[0] for line in figure.axes[0].lines}
+    assert (levels["source unchanged"], levels["random play"]) == (-30, pytest.approx(-150, abs=2))
+    assert [text.get_text() for text in figure.legends[0].texts] == [
+        "scratch",
+        "auto",
+        "source unchanged",
+        "random play",
+    ]
+
+
 def test_a_race_keeps_the_runs_that_never_arrive_and_marks_them():
     axes = plots.races(np.array([1.0, 2]), {"auto": np.array([[2, 4], [6, np.inf]])}, 10, "steps").axes[0]
     assert axes.lines[0].get_ydata().tolist() == [3, 8]

@@ -60,7 +60,7 @@ def test_its_curves_alone_give_the_same_verdict(tmp_path):
 def test_a_metric_chosen_afterwards_is_marked_and_kept_out_of_the_folder(tmp_path):
     run(tmp_path)
     study = read(tmp_path, metric="final")
-    assert "only explores" in study.text()
+    assert "only explores" in study.summary()["notes"][0]
     assert study.folder is None
 
 
@@ -79,6 +79,7 @@ def test_gaining_seeds_and_methods_reuses_runs_and_counts_looks(tmp_path):
     ("change", "named"),
     [
         ({"target": Toy(steps=2000)}, "steps=1000, not 2000"),
+        ({"target": Toy(price=2)}, "other behaviour.* in its target"),
         ({"seeds": 3}, "seeds=4, not 3"),
         ({"seed": 1}, "seed=0, not 1"),
         ({"metric": "final"}, "metric=auc, not final"),
@@ -112,11 +113,56 @@ def test_bad_options_are_refused_before_any_work(tmp_path, options):
     assert not list(tmp_path.iterdir())
 
 
-def test_files_that_are_not_a_studys_are_not_overwritten(tmp_path):
-    (tmp_path / "curves.csv").write_text("mine")
-    with pytest.raises(HeadstartError, match="would be overwritten"):
+def test_several_sources_are_one_choice(tmp_path):
+    study = compare((Knowledge(-500), Knowledge(0)), Toy(), seeds=5, workers=1, folder=tmp_path)
+    assert study.verdicts == {"auto": "helped"}
+    assert study.text().startswith("2 saved sources to Toy")
+    with pytest.raises(HeadstartError, match="source file="):
+        compare((Knowledge(-500), Knowledge(1)), Toy(), seeds=5, workers=1, folder=tmp_path)
+
+
+def test_a_changed_source_task_is_refused(tmp_path):
+    run(tmp_path)
+    with pytest.raises(HeadstartError, match=r"other behaviour.* in its source"):
+        compare(Toy("Source", price=2), Toy(), seeds=5, workers=1, folder=tmp_path)
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+@pytest.mark.parametrize("name", ["curves.csv", "summary.json", "report.html", "placebo.npz", "sources/4.npz"])
+def test_a_users_file_is_never_overwritten(tmp_path, name, earlier):
+    if earlier:
         run(tmp_path)
-    assert (tmp_path / "curves.csv").read_text() == "mine"
+    (tmp_path / "sources").mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = files(tmp_path)
+    with pytest.raises(HeadstartError, match=f"{name}.* would be (overwritten|lost)"):
+        run(tmp_path, seeds=5, methods=["auto", "placebo"])
+    assert files(tmp_path) == before
+
+
+def test_a_policy_from_elsewhere_is_not_overwritten(tmp_path):
+    Knowledge(7).save(tmp_path / "auto.npz")
+    with pytest.raises(HeadstartError, match=r"auto\.npz"):
+        run(tmp_path)
+
+
+def test_a_users_other_files_stay(tmp_path):
+    names = ["checkpoints/auto-0.npz", "policies/a.npz", "sources/notes.txt", ".lock", ".draft.partial"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    run(tmp_path)
+    run(tmp_path, seeds=5)
+    assert [(tmp_path / name).read_text() for name in names] == ["mine"] * len(names)
+
+
+def test_rows_appended_to_a_studys_curves_are_judged(tmp_path):
+    run(tmp_path)
+    with (tmp_path / "curves.csv").open("a") as file:
+        file.writelines(f"theirs,{seed},{steps},{-500 - seed}\n" for seed in range(4) for steps in (0, 1000))
+    assert read(tmp_path).verdicts == read(tmp_path / "curves.csv").verdicts == {"auto": "helped", "theirs": "hurt"}
+    assert "was changed" in read(tmp_path).text()
+    assert read(tmp_path).folder is None
 
 
 def test_a_folder_in_use_is_refused(tmp_path):

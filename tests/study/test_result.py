@@ -54,6 +54,79 @@ def test_fewer_steps_is_better():
     assert "4.0 times fewer steps" in auto["sentence"]
 
 
+def judged(scratch, auto, warm_ups=(0, 0), metric="auc", **references):
+    """Ten runs of each with those scores at steps 0, 10 and 40, give or take one."""
+    noise = np.linspace(-1, 1, 10)
+    trials = {
+        method: [
+            Trial(
+                method,
+                seed,
+                Curve(np.array([0, 10, 40]), np.array(scores) + noise[seed]),
+                details={"warm_up": warm_up},
+                references=references,
+            )
+            for seed in range(10)
+        ]
+        for method, scores, warm_up in zip(("scratch", "auto"), (scratch, auto), warm_ups, strict=True)
+    }
+    return Study(trials, (0, 40), metric, about={"target": "T"})
+
+
+def test_jumpstart_is_taken_when_every_warm_up_is_over():
+    auto = judged([0, 5, 90], [0, 60, 90], warm_ups=(0, 12), metric="jumpstart").summary()["methods"]["auto"]
+    assert (auto["verdict"], auto["jumpstart"]) == ("helped", pytest.approx(55))
+
+
+@pytest.mark.parametrize(
+    ("start", "verdict"), [(40, "helped"), (20, "inconclusive"), (0, "inconclusive"), (-20, "hurt")]
+)
+def test_a_jumpstart_must_beat_random_play_and_hurts_only_below_scratch(start, verdict):
+    auto = judged([0, 5, 90], [start, 60, 90], metric="jumpstart", random=20).summary()["methods"]["auto"]
+    assert (auto["verdict"], auto["jumpstart"]) == (verdict, pytest.approx(start - 20))
+
+
+@pytest.mark.parametrize(("unchanged", "verdict"), [(-50, "helped"), (6, "inconclusive"), (16, "hurt"), (None, None)])
+def test_learning_is_judged_against_keeping_the_old_policy(unchanged, verdict):
+    result = judged([-200, -150, -100], [6, 6, 6], random=-180, unchanged=unchanged)
+    summary = result.summary()
+    auto = summary["methods"]["auto"]
+    assert (summary["random"], summary["unchanged"]) == (-180, unchanged)
+    assert (auto["verdict"], auto["against_unchanged"]) == ("helped", verdict)
+    assert ("no better than keeping the old policy" in auto["sentence"]) == (verdict in ("inconclusive", "hurt"))
+    assert "random play" not in auto["sentence"]
+    final = next(line for line in result.text().splitlines() if line.startswith("final score"))
+    assert final.split()[2:] == ["-100", "6", *[str(unchanged)] * bool(verdict), "-180"]
+
+
+def test_it_is_said_when_nothing_beat_random_play():
+    assert (
+        "No method beat random play" in judged([0, 0, 0], [5, 5, 5], random=5).summary()["methods"]["auto"]["sentence"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("scratch_arrives", "auto_arrives", "said"),
+    [
+        (20, 20, "in 4.0 times fewer"),
+        (10, 20, "in at least 4.0 times fewer"),
+        (10, 19, "in 19 of 20 runs, and scratch in 10"),
+    ],
+)
+def test_a_ratio_is_stated_only_where_censoring_bounds_it(scratch_arrives, auto_arrives, said):
+    scratch = [[0, 0, int(seed < scratch_arrives)] for seed in range(20)]
+    auto = [[0, *[int(seed < auto_arrives)] * 2] for seed in range(20)]
+    assert said in study(scratch, auto, given_threshold=1).summary()["methods"]["auto"]["sentence"]
+
+
+def test_trips_that_differ_by_seed_are_judged_in_pairs():
+    scratch = -np.geomspace(200, 2000, 10)[:, None] + np.zeros(3)
+    auto = scratch + np.array([0, 2, 4, 4, 10, 12, 0, 30, 6, 140])[:, None]
+    assert study(scratch, auto, axis="episodes").verdicts == {"auto": "inconclusive"}
+    assert study(scratch, auto, axis="episodes", paired=True).verdicts == {"auto": "helped"}
+    assert study(scratch, scratch, axis="episodes", paired=True).verdicts == {"auto": "inconclusive"}
+
+
 def test_one_seed_gives_no_verdict():
     result = study([[0, 0, 0]], [[9, 9, 9]])
     assert result.verdicts == {"auto": "inconclusive"}

@@ -53,6 +53,25 @@ def test_one_disastrous_run_does_not_hide_a_clean_sweep():
     assert statistics.interval(method, scratch, 0.05)[0] == pytest.approx(20 - 8, abs=1e-3)
 
 
+@pytest.mark.parametrize("pairs", [7, 10, 13])
+def test_the_paired_interval_ends_where_scipys_sign_flip_test_turns(pairs):
+    gains = np.random.default_rng(pairs).lognormal(size=pairs)
+
+    def p_value(shift):
+        return stats.permutation_test((gains - shift,), np.mean, permutation_type="samples", n_resamples=np.inf).pvalue
+
+    low, high = statistics.paired_interval(gains, np.zeros(pairs), 0.05)
+    assert p_value(low - 1e-6) <= 0.05 < p_value(low + 1e-6)
+    assert p_value(high + 1e-6) <= 0.05 < p_value(high - 1e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seeds", [5, 10])
+def test_false_paired_verdicts_are_rare(shape, seeds):
+    studies = SHAPES[shape](np.random.default_rng(0), (1500, 2, seeds))
+    assert np.mean([statistics.direction(*statistics.paired_interval(*arms, 0.05)) != 0 for arms in studies]) <= 0.06
+
+
 def test_rounding_is_no_difference():
     assert verdicts(np.full(10, 0.1 + 0.2), np.full(10, 0.3)) == 0
 

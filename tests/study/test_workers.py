@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cloudpickle
+import loky
 import pytest
 import toy
 from toy import Knowledge, Toy
@@ -15,7 +16,7 @@ from toy import Knowledge, Toy
 from headstart.core import streams
 from headstart.core.errors import HeadstartError
 from headstart.study import compare, workers
-from headstart.study.jobs import Job, Parcel, carry_out
+from headstart.study.jobs import Job, Parcel, carry_out, carry_out_elsewhere
 
 
 def methods(target=None, **options):
@@ -25,6 +26,19 @@ def methods(target=None, **options):
 def test_any_executor_gives_the_same_numbers():
     with ThreadPoolExecutor(3) as executor:
         assert methods(executor=executor) == methods(workers=1) == methods(workers=3)
+
+
+def test_a_task_that_does_not_travel_stays_on_the_calling_thread(monkeypatch):
+    monkeypatch.setattr(workers, "processes", None)
+    assert methods(Toy(portable=False), workers=2) == methods(workers=1)
+    with loky.ProcessPoolExecutor(1) as executor, pytest.raises(HeadstartError, match="would not give the same"):
+        methods(Toy(portable=False), executor=executor)
+
+
+def test_a_worker_on_which_the_task_behaves_otherwise_is_refused():
+    job = Job(Parcel(Toy(price=2)), "auto", 0, Parcel(Knowledge(0)))
+    with pytest.raises(HeadstartError, match="auto at seed 0, Toy does not replay"):
+        carry_out_elsewhere(job, Toy().behaviour())
 
 
 def test_a_worker_that_dies_is_replaced_and_its_run_repeated(tmp_path):

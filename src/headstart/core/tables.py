@@ -11,6 +11,7 @@ import numpy as np
 from headstart.core.errors import HeadstartError
 
 SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier one
+MAX_CELL = 1 << 24  # RLlib writes whole histories into one
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
 _QUOTED = re.compile(r'(?<![^\t;|, \n])(?:"[^"]*")+')
@@ -34,6 +35,7 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, after the number of its line."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
         with self._reading(), self.path.open(encoding="utf-8-sig") as file:
             reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True)
             for cells in reader:

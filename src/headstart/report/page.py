@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from headstart.core import storage
+from headstart.core import outputs, storage
 from headstart.study import METRICS, Study, wording
+from headstart.study.folder import PAGE
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +19,7 @@ class Report:
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """For each method but scratch: "helped", "hurt" or "inconclusive"."""
+        """For each method but the baseline: "helped", "hurt" or "inconclusive"."""
         return self.study.verdicts
 
     def summary(self) -> dict[str, Any]:
@@ -52,7 +53,8 @@ class Report:
 
     def save(self, path: storage.PathLike | None = None) -> Path:
         """Write the page: by default to report.html, in the study's folder if it has one."""
-        path = Path((self.study.folder or Path()) / "report.html" if path is None else path)
+        path = Path((self.study.folder or Path()) / PAGE if path is None else path)
+        outputs.check(path, "page")
         storage.write(path, self.html().encode())
         return path
 
@@ -69,7 +71,7 @@ class Report:
         return {method: text for method, text in texts.items() if text and method in self.verdicts}
 
     def _runs(self) -> list[list[str]]:
-        rows = [["method", "seed", *METRICS.values()]]
+        rows = [["method", "seed", *(METRICS | {"jumpstart": "first score"}).values()]]
         for method, trials in self.study.trials.items():
             scores = (self.study.values(method, metric) for metric in ("auc", "final", "jumpstart"))
             steps = self.study.steps_to(method, self.study.threshold)

@@ -3,25 +3,26 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from headstart import registry
-from headstart.core import storage
+from headstart.core import outputs, storage
 from headstart.core.errors import one_of
 from headstart.report import network
 from headstart.study import Study
 
 FORMATS = (".png", ".svg", ".pdf")
+DRAWN = ("reservoir-policy", "patch-dictionary", "grid-policy")  # the saved kinds that have a picture
 
 
-def draw(thing: object, path: storage.PathLike) -> None:
+def draw(thing: object, path: storage.PathLike, inputs: Iterable[object] = ()) -> None:
     """Write a picture of a policy, a dictionary or a maze, in the format that the file's name ends with."""
     suffix = one_of("kind of picture", Path(path).suffix.lower(), FORMATS)
-    storage.check_writable(path)
+    outputs.check(path, "picture", inputs)
     storage.write(path, encoded(thing if isinstance(thing, Figure) else figure(thing), suffix[1:]))
 
 
@@ -37,12 +38,13 @@ def figure(thing: object) -> Figure:
 
 def of_study(study: Study) -> Iterator[tuple[str, Figure]]:
     """The source, and the best policy of each method that used it, after their captions."""
-    if study.source:
+    if study.source and study.source.kind in DRAWN:
         given = "file" in study.about["settings"]["source"]
         yield "The source." if given else "The first seed's source.", figure(registry.from_stored(study.source))
     for method in study.verdicts:
-        if method in study.best:
-            yield f"{method}: its best run, after learning.", figure(registry.from_stored(study.best[method]))
+        if method in study.best and study.best[method].kind in DRAWN:
+            run = "first" if study.paired else "best"
+            yield f"{method}: its {run} run, after learning.", figure(registry.from_stored(study.best[method]))
 
 
 def encoded(picture: Figure, kind: str) -> bytes:
@@ -50,7 +52,7 @@ def encoded(picture: Figure, kind: str) -> bytes:
     file = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "headstart"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        metadata = {"Date": None} if kind == "svg" else None
+        metadata = {"Creator": outputs.SIGNATURE} | ({"Date": None} if kind == "svg" else {})
         picture.savefig(file, format=kind, dpi=150, bbox_inches="tight", metadata=metadata)
     return file.getvalue()
 

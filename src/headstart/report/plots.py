@@ -9,24 +9,26 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy import special
 
+from headstart.core.run import Curve
 from headstart.core.text import short
 from headstart.study import METRICS, Study
-from headstart.study.trial import SCRATCH
 
 GREY = "#57606a"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")  # apart under colour blindness
 POINTS = 400  # of a curve, at most
 THRESHOLDS = 9
+REFERENCES = {"unchanged": ("source unchanged", "--"), "random": ("random play", "-.")}  # label and line style
 
 
 def of_study(study: Study) -> Iterator[tuple[str, Figure]]:
     """Each plot, after its caption."""
     yield "Mean score with its 95% band at each point. The dotted line is the threshold.", learning_curves(study)
-    positions = study.curves[SCRATCH][0].position
+    positions = study.curves[study.baseline][0].position
     if np.any((positions > 0) & (positions < positions[-1] / 20)):
         yield "The same on a logarithmic axis, which shows the start.", learning_curves(study, logarithmic=True)
-    caption = "Mean steps to reach each score. A hollow mark is a lower bound, since some runs never got there."
-    yield caption, steps_to_thresholds(study)
+    if not study.paired:  # there each seed has its own trip, and so its own scores
+        caption = "Mean steps to reach each score. A hollow mark is a lower bound, since some runs never got there."
+        yield caption, steps_to_thresholds(study)
     yield f"The {METRICS[study.metric]} of every run. The bar is the mean.", every_run(study)
 
 
@@ -39,7 +41,7 @@ def learning_curves(study: Study, logarithmic: bool = False) -> Figure:
         grid = (np.geomspace if logarithmic else np.linspace)(grid[0], grid[-1], POINTS)
     means = []
     for method, colour in _colours(study.curves).items():
-        scores = np.array([np.interp(grid, curve.position, curve.score) for curve in study.curves[method]])
+        scores = np.array([_along(grid, curve) for curve in study.curves[method]])
         mean, runs = scores.mean(0), len(scores)
         means.append(mean)
         axes.plot(grid, mean, color=colour, label=method, marker="o" if len(grid) == 1 else None)
@@ -47,11 +49,23 @@ def learning_curves(study: Study, logarithmic: bool = False) -> Figure:
             reach = special.stdtrit(runs - 1, 0.975) * scores.std(0, ddof=1) / np.sqrt(runs)
             band = np.clip([mean - reach, mean + reach], scores.min(0), scores.max(0))
             axes.fill_between(grid, *band, color=colour, alpha=0.18, linewidth=0)
+    for name, (text, style) in REFERENCES.items():
+        if (values := study.reference(name)) is not None:
+            axes.axhline(values.mean(), color="black", linestyle=style, linewidth=1, label=text)
+            means.append(np.full(len(grid), values.mean()))
     axes.axhline(study.threshold, color=GREY, linestyle=":", linewidth=1)
     if logarithmic:
         axes.set_xscale("log")
     _scale_scores(axes, "y", np.array(means))
     return _finished(figure, axes)
+
+
+def _along(grid: np.ndarray, curve: Curve) -> np.ndarray:
+    """The curve's scores on the grid. Where several points lie nearest to one of the grid's, their mean."""
+    nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, curve.position)
+    counts, sums = np.bincount(nearest, minlength=len(grid)), np.bincount(nearest, curve.score, len(grid))
+    crowded = (counts > 1) & (len(curve.score) > POINTS)
+    return np.where(crowded, sums / np.maximum(counts, 1), np.interp(grid, curve.position, curve.score))
 
 
 def steps_to_thresholds(study: Study) -> Figure:
@@ -107,7 +121,7 @@ def _finished(figure: Figure, axes: Axes) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(_tick))
         axis.set_minor_formatter(NullFormatter())
-    lines = [line for line in axes.lines if line.get_linestyle() == "-"]
+    lines = [line for line in axes.lines if line.get_linestyle() != ":"]
     names = [label(str(line.get_label())) for line in lines]
     columns = 2 if len(names) == 4 or max(map(len, names)) > 16 else 3
     figure.legend(lines, names, loc="outside upper center", ncols=columns, frameon=False)
@@ -119,8 +133,8 @@ def _tick(value: float, _: int) -> str:
 
 
 def _colours(methods: Iterable[str]) -> dict[str, str]:
-    palette = itertools.cycle(PALETTE)
-    return {method: GREY if method == SCRATCH else next(palette) for method in methods}
+    """The first is the baseline."""
+    return dict(zip(methods, itertools.chain([GREY], itertools.cycle(PALETTE)), strict=False))
 
 
 def _spans_decades(scores: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,10 +17,13 @@ from headstart.core.errors import HeadstartError
 from headstart.core.problem import Resources
 from headstart.core.run import Curve
 from headstart.core.storage import Stored
-from headstart.study.trial import Trial
+from headstart.study.trial import SCRATCH, Trial
 from headstart.tasks.diagnostics import blame
 
 SOURCE = "source"  # in place of a method: the run that learns a seed's source
+
+# Runs that share a process may share a simulator, or PyTorch's random numbers.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Parcel:
@@ -35,6 +39,11 @@ class Parcel:
             return cloudpickle.dumps(self.value)
         except Exception as error:
             raise HeadstartError(f"the task cannot be sent to a worker ({error}); use workers=1") from error
+
+    @functools.cached_property
+    def behaviour(self) -> Any:
+        """That of the problem that it holds, in this process."""
+        return self.value.behaviour()
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Parcel"], tuple[bytes]]:
         return _unpack, (self.packed,)
@@ -71,12 +80,15 @@ class Job:
 def carry_out(job: Job, resources: Resources = Resources()) -> Outcome:  # noqa: B008
     """Do the run, on one thread."""
     problem, resources = job.problem.value, replace(resources, checkpoint=job.checkpoint)
+    references = {}
     try:
-        with _thread_pools().limit(limits=1):
+        with _ONE_AT_A_TIME, _thread_pools().limit(limits=1):
             if job.source is None:
                 run = problem.train(streams.key(job.seed, SOURCE) % 2**31, resources)
             else:
                 run = problem.transfer(job.source.value, job.method, job.seed, resources)
+                if job.method == SCRATCH:
+                    references = problem.references(job.source.value, job.seed, Resources())
     except HeadstartError as error:
         raise HeadstartError(f"in {job}: {error}") from error
     except Exception as error:
@@ -85,7 +97,19 @@ def carry_out(job: Job, resources: Resources = Resources()) -> Outcome:  # noqa:
     if not np.isfinite(curve.score).all():
         raise HeadstartError(f"{job} has a score that is not finite; check the environment's rewards")
     learned = run.knowledge if job.source is None else run.policy
-    return Outcome(Trial(job.method, job.seed, curve, None, run.notes, run.details), int(run.steps), learned.stored())
+    trial = Trial(job.method, job.seed, curve, None, run.notes, run.details, references)
+    return Outcome(trial, int(run.steps), learned.stored())
+
+
+def carry_out_elsewhere(job: Job, behaviour: Any) -> Outcome:
+    """Do the run on a machine that may lack the task's data, if the task behaves there as it does at home."""
+    with _ONE_AT_A_TIME:
+        if behaviour is not None and job.problem.behaviour != behaviour:
+            raise HeadstartError(
+                f"on the worker for {job}, {job.problem.value.name} does not replay an episode as it does here; "
+                "give the workers the same data files and libraries, and start the study on their kind of processor"
+            )
+    return carry_out(job)
 
 
 _thread_pools = functools.cache(ThreadpoolController)

@@ -1,19 +1,31 @@
 """The transfer metrics of Taylor & Stone (JMLR 10, 2009), each as one number for one run."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
+from headstart.core.errors import between, one_of
 from headstart.core.run import Curve
 
 METRICS = {
     "auc": "area under the curve",
     "final": "final score",
-    "jumpstart": "first score",
+    "jumpstart": "jumpstart",
     "steps_to_threshold": "steps to threshold",
 }
 
 Span = tuple[float, float]
+
+
+def checked(metric: object) -> str:
+    """The user's choice of metric."""
+    return one_of("metric", metric, METRICS)
+
+
+def checked_threshold(threshold: object) -> float | None:
+    """The user's threshold, if any."""
+    return None if threshold is None else between("threshold", threshold, -sys.float_info.max, sys.float_info.max)
 
 
 def clipped(curve: Curve, span: Span) -> Curve:
@@ -36,6 +48,11 @@ def final(curve: Curve) -> float:
     """The last score or, where a score is a single episode's, the mean of the last tenth."""
     points = max(len(curve.score) // 10, 1) if curve.axis == "episodes" else 1
     return float(curve.score[-points:].mean())
+
+
+def first(curve: Curve, warm_up: float) -> float:
+    """The score when the warm-up is over. A later point would hold some learning, so none is interpolated."""
+    return float(curve.score[max(np.searchsorted(curve.steps, warm_up, "right") - 1, 0)])
 
 
 def steps_to(curve: Curve, threshold: float) -> float:

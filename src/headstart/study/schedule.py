@@ -6,38 +6,33 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 
 from headstart import registry
-from headstart.core import storage
 from headstart.core.errors import HeadstartError
-from headstart.core.problem import Problem
 from headstart.core.run import Savable
 from headstart.core.storage import Stored
 from headstart.study import metrics
-from headstart.study.folder import Folder
+from headstart.study.folder import GIVEN, Folder
 from headstart.study.jobs import SOURCE, Job, Outcome, Parcel
 from headstart.study.trial import Trial
 from headstart.study.workers import Workers
-
-GIVEN = "given"  # in place of a seed: the one source that serves them all
 
 
 class Schedule:
     """Methods x seeds. A seed's source is learned once, serves all its methods, and is then let go."""
 
-    def __init__(
-        self, source: Savable | Problem, target: Problem, methods: list[str], seeds: range, folder: Folder | None
-    ) -> None:
-        self.source, self.target = Parcel(source), Parcel(target)
+    def __init__(self, source: Parcel, target: Parcel, methods: list[str], seeds: range, folder: Folder | None) -> None:
+        self.source, self.target = source, target
         self.methods, self.seeds, self.folder = methods, seeds, folder
         self.trials: dict[tuple[str, int | str], Trial] = {}
         self.best: dict[str, Stored] = {}
-        self.first_source = source.stored() if isinstance(source, Savable) else None
-        self._given = self.first_source is not None
+        sources = source.value if isinstance(source.value, tuple) else (source.value,)
+        self._given = [one.stored() for one in sources if isinstance(one, Savable)]
+        self.first_source = self._given[0] if len(self._given) == 1 else None
         self._ranks: dict[str, tuple[float, int]] = {}
         self._source_steps: dict[int, int | None] = {}
         self._ready: deque[Job] = deque()
         if folder:
             if self.first_source:
-                storage.save(folder.source(GIVEN), self.first_source)
+                folder.save(folder.source(GIVEN), self.first_source)
             for trial in folder.trials():
                 self._keep(trial)
         self._unopened = deque(seed for seed in seeds if self._missing(seed))
@@ -77,8 +72,8 @@ class Schedule:
             seed = self._unopened.popleft()
             if self._lacks_source(seed):
                 return Job(self.source, SOURCE, seed)
-            if self.first_source and self._given:
-                self._open(seed, self.source, _steps_in_lineage(self.first_source))
+            if self._given:
+                self._open(seed, self.source, _steps_in_lineage(self._given))
             elif self.folder:
                 source = Parcel(registry.load(self.folder.source(seed)))
                 self._open(seed, source, self.trials[SOURCE, seed].source_steps)
@@ -96,7 +91,7 @@ class Schedule:
             end = replace(curve, steps=curve.steps[-1:], score=curve.score[-1:])
             trial = Trial(SOURCE, job.seed, end, outcome.steps)
             if self.folder:
-                storage.save(self.folder.source(job.seed), outcome.learned)
+                self.folder.save(self.folder.source(job.seed), outcome.learned)
             if job.seed == self.seeds[0]:
                 self.first_source = outcome.learned
             self._open(job.seed, Parcel(registry.from_stored(outcome.learned)), outcome.steps)
@@ -105,7 +100,7 @@ class Schedule:
             if self._is_best(trial):
                 self.best[job.method] = outcome.learned
                 if self.folder:
-                    storage.save(self.folder.policy(job.method), outcome.learned)
+                    self.folder.save(self.folder.policy(job.method), outcome.learned)
         if self.folder:
             self.folder.add(trial)
         if job.checkpoint:
@@ -123,10 +118,11 @@ class Schedule:
 
 
 def _rank(trial: Trial) -> tuple[float, int]:
-    return metrics.final(trial.curve), -int(trial.seed)
+    """On a map each seed has its own trip, and the highest score would only mark the shortest."""
+    return metrics.final(trial.curve) if trial.curve.axis == "steps" else 0, -int(trial.seed)
 
 
-def _steps_in_lineage(source: Stored) -> int | None:
-    """What a saved source cost to learn, if its file says."""
-    steps = [entry.get("steps") for entry in source.header.get("lineage", ())]
-    return sum(steps) if steps and None not in steps else None
+def _steps_in_lineage(sources: list[Stored]) -> int | None:
+    """What saved sources cost to learn, if their files say."""
+    steps = [entry.get("steps") for source in sources for entry in source.header.get("lineage") or [{}]]
+    return None if None in steps else sum(steps)

@@ -7,6 +7,8 @@ from scipy import special
 
 ALPHA = 0.05
 UNSEEN_SKEW = 1.0  # a few runs usually miss the tail that would show their skewness
+SUBSETS = 14  # a sign-flip test tries up to 2 ** SUBSETS patterns of signs
+MAX_FLIPPED = 200  # differences; with more, the t interval is as good
 ROUNDING = 1e-9  # relative: a difference below it is no difference
 
 
@@ -18,6 +20,28 @@ def level(comparisons: int, look: int) -> float:
 def interval(method: np.ndarray, scratch: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """A two-sided interval on mean(method) - mean(scratch), from two runs or more of each."""
     return _lower_bound(method, scratch, alpha), -_lower_bound(scratch, method, alpha)
+
+
+def paired_interval(method: np.ndarray, baseline: np.ndarray, alpha: float) -> tuple[float, float]:
+    """The same interval for one study whose runs come in pairs, from the difference within each pair.
+
+    It inverts the sign-flip test, which is exact under no effect however skewed the gains are: its ends are quantiles
+    of the means of subsets (Hartigan, 1969). Ties say nothing on the sign, and only dilute the mean. With too few
+    differences for that test ever to reject, it is `interval` on the differences.
+    """
+    rounding = _rounding(method, baseline)
+    differences = np.where(abs(method - baseline) > rounding, method - baseline, 0)
+    changed = differences[differences != 0]
+    patterns = 2 ** min(len(changed), SUBSETS)
+    if (rank := int(alpha / 2 * patterns)) < 1 or len(changed) > MAX_FLIPPED:
+        low, high = interval(differences, np.zeros(2), alpha)
+        return float(low), float(high)
+    if len(changed) <= SUBSETS:
+        subsets = (np.arange(1, patterns)[:, None] >> np.arange(len(changed))) & 1
+    else:
+        subsets = np.random.default_rng(0).integers(2, size=(patterns - 1, len(changed)))
+    means = np.sort(subsets @ changed / np.maximum(subsets.sum(1), 1)) * len(changed) / len(differences)
+    return float(means[rank - 1]), float(means[-rank])
 
 
 def direction(low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:

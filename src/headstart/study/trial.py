@@ -8,6 +8,12 @@ import numpy as np
 from headstart.core.run import Curve
 
 SCRATCH = "scratch"
+MAX_SEEDS = 100_000  # also the stride between studies, so that those with different `seed` share no run
+
+
+def seeds_of(seed: int, count: int) -> range:
+    """The seeds of the runs in a study with that `seed`."""
+    return range(seed * MAX_SEEDS, seed * MAX_SEEDS + count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +26,7 @@ class Trial:
     source_steps: int | None = None  # what its source cost to learn, where that is known
     notes: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict, repr=False)
+    references: dict[str, float | None] = field(default_factory=dict)  # with scratch: `Problem.references` at its seed
 
     def to_json(self) -> dict[str, Any]:
         """Itself, as JSON values."""
@@ -31,6 +38,4 @@ class Trial:
         """The inverse of `to_json`."""
         saved = values["curve"]
         curve = Curve(np.array(saved["steps"]), np.array(saved["score"], float), saved["axis"])
-        return cls(
-            values["method"], values["seed"], curve, values["source_steps"], tuple(values["notes"]), values["details"]
-        )
+        return cls(**values | {"curve": curve, "notes": tuple(values["notes"])})

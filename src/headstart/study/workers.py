@@ -1,22 +1,18 @@
 """Where a study's jobs run: here, in processes on this machine, on a Dask cluster, or on the user's executor."""
 
 import contextlib
-import os
 import queue
-import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-import loky
-from threadpoolctl import threadpool_limits
 
 from headstart.core.errors import HeadstartError
-from headstart.core.problem import ONE_THREAD, Resources
-from headstart.study.jobs import Job, Outcome, Parcel, carry_out
+from headstart.core.pool import GRACE, Worker, WorkerDied
+from headstart.core.problem import Resources
+from headstart.study.jobs import Job, Outcome, Parcel, carry_out, carry_out_elsewhere
 
 PATIENCE = 0.3  # seconds: a study that ends sooner starts no process
 ATTEMPTS = 3  # at a job whose worker dies
@@ -44,14 +40,24 @@ def here(progress: Callable[[float, float], None]) -> Workers:
 
 
 @contextlib.contextmanager
-def borrowed(executor: Executor, capacity: Callable[[], int]) -> Iterator[Workers]:
+def borrowed(executor: Executor, problems: list[Parcel], capacity: Callable[[], int]) -> Iterator[Workers]:
     """Jobs go to an executor that stays its owner's to shut down."""
-    with threadpool_limits(1):  # an executor's threads would otherwise restore each other's limits
+    if isinstance(executor, ThreadPoolExecutor):
         yield Workers(lambda job: executor.submit(carry_out, job), capacity, local=False)
+        return
+    for problem in (parcel.value for parcel in problems):
+        if not problem.travels():
+            raise HeadstartError(
+                f"{problem.name} would not give the same episodes on an executor or a cluster: it is an instance, "
+                "shares a simulator, or does not repeat under a seed; run the study here, or give a function that "
+                "makes an independent environment"
+            )
+    behaviours = {parcel: parcel.behaviour for parcel in problems}
+    yield Workers(lambda job: executor.submit(carry_out_elsewhere, job, behaviours[job.problem]), capacity, local=False)
 
 
 @contextlib.contextmanager
-def cluster(address: str) -> Iterator[Workers]:
+def cluster(address: str, problems: list[Parcel]) -> Iterator[Workers]:
     """Jobs go to the Dask scheduler at that address, which itself repeats the job of a worker that dies."""
     try:
         import distributed
@@ -61,7 +67,8 @@ def cluster(address: str) -> Iterator[Workers]:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise HeadstartError(f"no Dask scheduler answers at {address} ({error}); start `dask scheduler`") from error
-    with client, borrowed(client.get_executor(pure=False), lambda: 2 * sum(client.nthreads().values()) + 2) as workers:
+    executor = client.get_executor(pure=False)
+    with client, borrowed(executor, problems, lambda: 2 * sum(client.nthreads().values()) + 2) as workers:
         try:
             yield workers
         except distributed.KilledWorker as error:
@@ -96,7 +103,7 @@ class _Pool:
         self._queue: queue.SimpleQueue[tuple[Job, Future[Outcome]] | None] = queue.SimpleQueue()
         self._closed = threading.Event()
         self._starting = threading.Lock()
-        self._processes: list[Executor] = []
+        self._processes: list[Worker] = []
         self._threads = [threading.Thread(target=self._serve, args=(self._run_here,), daemon=True)]
         self._threads += [threading.Thread(target=self._serve_by_process, daemon=True) for _ in range(count - 1)]
         for thread in self._threads:
@@ -113,8 +120,8 @@ class _Pool:
         for _ in self._threads:
             self._queue.put(None)
         for process in self._processes:
-            process.shutdown(kill_workers=True)  # type: ignore[call-arg]
-        self._threads[0].join(timeout=2)
+            process.close()
+        self._threads[0].join(timeout=GRACE)
 
     def _serve(self, run: Callable[[Job], Outcome]) -> None:
         while (item := self._queue.get()) and not self._closed.is_set():
@@ -134,14 +141,14 @@ class _Pool:
         return carry_out(job, Resources(progress=stop_if_closed))
 
     def _serve_by_process(self) -> None:
-        process: Executor
+        process: Worker
 
         def run(job: Job) -> Outcome:
             nonlocal process
             for _ in range(ATTEMPTS):
                 try:
-                    return process.submit(carry_out, job).result()
-                except BrokenExecutor:
+                    return process.call(carry_out, job)
+                except WorkerDied:
                     process = self._start()
             raise HeadstartError(f"{job} killed {ATTEMPTS} workers in turn; look for a crash, or too little memory")
 
@@ -149,28 +156,14 @@ class _Pool:
             return
         try:
             process = self._start()
-            process.submit(len, self._problems).result()
-        except (_Stopped, Exception):  # the task cannot travel, or no process starts: the other threads do the work
+            process.result()
+        except (_Stopped, Exception):  # no process starts: the other threads do the work
             return
         self._serve(run)
 
-    def _start(self) -> Executor:
+    def _start(self) -> Worker:
         with self._starting:
             if self._closed.is_set():
                 raise _Stopped
-            process = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD)
-            self._processes.append(process)
-            process.submit(int)  # the first job is what starts it
+            self._processes.append(process := Worker(carry_out, self._problems))
         return process
-
-
-def _follow(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and end when the parent does, even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

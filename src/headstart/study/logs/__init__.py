@@ -1,0 +1,1 @@
+"""Curves that other tools logged."""

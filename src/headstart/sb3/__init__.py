@@ -10,7 +10,7 @@ from headstart.core import outputs
 from headstart.core.errors import HeadstartError
 
 if TYPE_CHECKING:
-    from headstart.sb3.agent import Agent
+    from headstart.sb3.agents import Agent
 
 KIND = "sb3-agent"
 EXTRAS = "headstart.json"  # the member of a `.zip` that holds what Stable-Baselines3 has no place for
@@ -25,7 +25,7 @@ def is_model(thing: object) -> bool:
 
 def is_agent(thing: object) -> bool:
     """Is this what `agent` returns?"""
-    return type(thing).__module__ == f"{__name__}.agent"
+    return type(thing).__module__ == f"{__name__}.agents"
 
 
 def agent(model: object) -> "Agent":

@@ -10,7 +10,7 @@ import torch
 from headstart.sb3.algorithms import Weights, layers
 
 if TYPE_CHECKING:
-    from headstart.sb3.agent import Agent
+    from headstart.sb3.agents import Agent
 
 Function = Callable[[np.ndarray], np.ndarray]
 

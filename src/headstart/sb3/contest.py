@@ -8,7 +8,7 @@ import numpy as np
 from headstart.learners.budget import Budget
 from headstart.rollout.batch import episode_keys
 from headstart.sb3.actor import Actor
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.tasks.environment import Environment, RandomActor
 from headstart.training.testing import Play
 

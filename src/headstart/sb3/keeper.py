@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.contest import SURE, Contest
 
 WINDOW, WINDOW_SHARE, LONGEST_WINDOW = 3, 0.2, 50  # the latest episodes that stand for the present policy

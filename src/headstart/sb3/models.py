@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from headstart.core import storage
 from headstart.core.errors import HeadstartError
 from headstart.sb3 import EXTRAS, reading, statistics_file
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.spaces import Spaces
 
 _turn = threading.RLock()  # the global generators serve one run at a time

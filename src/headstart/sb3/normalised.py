@@ -14,7 +14,7 @@ from gymnasium.spaces import Box
 
 from headstart.core.errors import HeadstartError
 from headstart.sb3 import pickles, values
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 
 LAST_OBSERVATIONS = ("_last_obs", "_last_original_obs")
 MAX_BYTES = 1 << 22  # of a pickled `VecNormalize`

@@ -15,7 +15,7 @@ from headstart.mappings.mapping import Copy, Mapping
 from headstart.rollout import replay
 from headstart.rollout.environment import opened
 from headstart.sb3 import models
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.contest import player
 from headstart.sb3.envs import TaskEnv, can_share_process, spaces_of
 from headstart.sb3.starts import Origin, Selection, Start

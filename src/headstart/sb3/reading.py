@@ -17,7 +17,7 @@ import torch
 from headstart.core import storage
 from headstart.core.errors import HeadstartError, whole
 from headstart.sb3 import EXTRAS, pickles, spaces, values
-from headstart.sb3.agent import SCHEDULES, Agent, from_extras
+from headstart.sb3.agents import SCHEDULES, Agent, from_extras
 from headstart.sb3.algorithms import ALGORITHMS, Algorithm, Weights
 from headstart.sb3.normalised import LAST_OBSERVATIONS, check_not_normalised
 from headstart.sb3.normaliser import Normaliser

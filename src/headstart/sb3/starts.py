@@ -10,7 +10,7 @@ from headstart.mappings.mapping import Copy, Mapping, same_spaces
 from headstart.mappings.search import match
 from headstart.methods.names import by_name
 from headstart.rollout.random_play import warm_up
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest
 from headstart.sb3.spaces import Spaces
 from headstart.sb3.surgery import Spread, is_exact, rewired

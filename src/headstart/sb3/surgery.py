@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from headstart.mappings.mapping import Copy
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.algorithms import SPREAD, VALUE, critic_layers, layers
 from headstart.sb3.normaliser import Normaliser
 from headstart.sb3.spaces import Spaces

@@ -13,7 +13,7 @@ from stable_baselines3.her import HerReplayBuffer
 from headstart.core.streams import key, stream
 from headstart.learners.budget import Budget
 from headstart.sb3 import models, reading
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest, player
 from headstart.sb3.envs import TaskEnv
 from headstart.sb3.keeper import Keeper

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from headstart.mappings.mapping import Copy, Link
-from headstart.sb3.agent import Agent
+from headstart.sb3.agents import Agent
 from headstart.sb3.spaces import Spaces
 from headstart.sb3.surgery import Spread, rewired
 

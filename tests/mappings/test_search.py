@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 from headstart.mappings.mapping import Mapping
-from headstart.mappings.search import match
+from headstart.mappings.search import match, search
 from headstart.tasks.builtin.catalogue import BUILT_IN
 from headstart.tasks.builtin.classic_control import TWINS
 from headstart.tasks.spaces import interface_of
@@ -205,3 +205,113 @@ def test_a_huge_task_is_not_searched():
     transitions = Transitions(np.zeros((50, 4096)), np.zeros((50, 1)), np.zeros(50), np.arange(50))
     side = nameless(4096, spaces.Discrete(2)), transitions
     assert match(*side, *side) == [Mapping.identity(side[0], side[0])]
+
+
+def lander(action_space, thrusts, seed, mass=1.0, wind=0.0):
+    """A craft with a main engine, which pushes along its axis, and side engines, which turn it.
+
+    `thrusts` turns (T, parts) actions into (T, 2). The inputs are x, y, angle, and their speeds.
+    """
+    action_space.seed(seed)
+    interface = nameless(6, action_space)
+    actions = np.array([interface.raw(action_space.sample()) for _ in range(1000)])
+    random, rows, rewards = np.random.default_rng(seed), [], []
+    for t, (main, side) in enumerate(thrusts(actions)):
+        if t % 50 == 0:
+            place, speed = np.array([0, 2.0, 0]), random.normal(0, 0.2, 3)
+        rows.append(np.append(place, speed))
+        push = np.array([-3 * main * math.sin(place[2]) + 0.3 * side, 3 * main * math.cos(place[2]), -2 * side])
+        speed = speed + 0.05 * (push / mass + [wind * math.sin(t / 30), -1.5, 0] + random.normal(0, 0.05, 3))
+        place = place + 0.05 * speed
+        rewards.append(-place @ place - 0.1 * main)
+    transitions = Transitions(np.array(rows), actions, np.array(rewards), np.arange(1000) % 50)
+    return interface, transitions
+
+
+def throttled(seed, **physics):
+    return lander(spaces.Box(-1, 1, (2,)), lambda a: np.column_stack([(1 + a[:, 0]) / 2, a[:, 1]]), seed, **physics)
+
+
+def switched(seed):
+    return lander(spaces.Discrete(4), lambda a: np.array([[0, 0], [0, -1], [1, 0], [0, 1]])[a[:, 0].astype(int)], seed)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_other_physics_do_not_refute_the_wiring(seed):
+    source = throttled(seed)
+    dead = lander(spaces.Box(-1, 1, (2,)), lambda a: (1 + a) / 2 * [1, 0], 9)
+    for target in throttled(9, mass=1.6), throttled(9, wind=2), dead:
+        assert match(*source, *target) == [Mapping.identity(source[0], target[0])]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "actions", "expected"),
+    [
+        (lambda x: x[:, [0, 1, 2, 4, 3, 5]], lambda a: a, {("obs[3]", "obs[4]", 1), ("obs[4]", "obs[3]", 1)}),
+        (lambda x: x, lambda a: a[:, ::-1], {("action[0]", "action[1]", 1), ("action[1]", "action[0]", 1)}),
+        (lambda x: x, lambda a: a * [-1, 1], {("action[0]", "action[0]", -1)}),
+        (lambda x: x * [1, 1, 1, 1, 1, 0.1], lambda a: a, {("obs[5]", "obs[5]", 10)}),
+    ],
+)
+def test_equal_spaces_that_were_rewired_do(inputs, actions, expected):
+    source, (target, theirs) = throttled(0), throttled(1)
+    found = match(*source, target, replace(theirs, inputs=inputs(theirs.inputs), actions=actions(theirs.actions)))
+    (copy,), identity = found[0].copies, Mapping.identity(source[0], target)
+    links = {(link.target, link.source, round(link.scale)) for link in copy.inputs + copy.actions}
+    assert {link for link in links if link[0] != link[1] or link[2] != 1} == expected
+    assert found[-1] == identity
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scales_and_offsets_are_found_to_a_tenth_of_a_spread(seed):
+    (source, ours), (_, theirs), random = throttled(seed), throttled(seed + 10), np.random.default_rng(seed)
+    inputs = np.column_stack([theirs.inputs, random.normal(size=(1000, 2))]) + random.normal(size=8)
+    inputs = random.permutation(inputs * 10 ** random.uniform(-2, 2, 8), axis=1)
+    target = nameless(8, spaces.Box(-1, 1, (2,)))
+    (copy,) = match(source, ours, target, replace(theirs, inputs=inputs))[0].copies
+    errors = np.abs(fed(copy, source, target, inputs)) - np.abs(theirs.inputs)  # up to the mirror
+    assert (np.sqrt((errors**2).mean(0)) < 0.1 * theirs.inputs.std(0)).all()
+
+
+def test_a_small_signal_on_a_large_value_is_linked():
+    (source, ours), (target, theirs) = throttled(0), throttled(1)
+    inputs = theirs.inputs * [1, 1, 1e-3, 1, 1, 1] + [0, 0, 1e5, 0, 0, 0]
+    (copy,) = match(source, ours, target, replace(theirs, inputs=inputs))[0].copies
+    np.testing.assert_allclose(fed(copy, source, target, inputs), theirs.inputs, atol=0.1)
+
+
+def test_an_input_that_random_play_left_constant_keeps_its_link():
+    source, target = (
+        (
+            nameless(7 + added, spaces.Box(-1, 1, (2,))),
+            replace(play, inputs=np.pad(play.inputs, ((0, 0), (0, 1 + added)))),
+        )
+        for added, (_, play) in enumerate([throttled(0), throttled(1)])
+    )
+    assert match(*source, *target)[0] == Mapping.identity(source[0], target[0])
+
+
+def test_each_discrete_action_is_the_continuous_setting_that_does_the_same():
+    expected = {(0, 0): -1, (1, 0): -1, (2, 0): 1, (3, 0): -1, (1, 1): -1, (3, 1): 1}
+    expected = {(f"action[{choice}]", f"action[{knob}]"): level for (choice, knob), level in expected.items()}
+    (there,), (back,) = match(*switched(0), *throttled(1))[0].copies, match(*throttled(0), *switched(1))[0].copies
+    assert {(link.source, link.target): link.scale for link in there.actions} == pytest.approx(expected, abs=0.15)
+    assert {(link.target, link.source): link.scale for link in back.actions} == pytest.approx(expected, abs=0.15)
+    assert there.inputs == back.inputs == Mapping.identity(switched(0)[0], throttled(0)[0]).copies[0].inputs
+
+
+def test_mixed_actions_pair_within_their_kind_and_then_across():
+    mixed = spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (1,))])
+    target = lander(mixed, lambda a: a, 1)
+    off, on, side = target[0].actions
+    (copy,) = match(*throttled(0), *target)[0].copies
+    expected = {(off, "action[0]"): -1, (on, "action[0]"): 1, (side, "action[1]"): 1}
+    assert {(link.target, link.source): link.scale for link in copy.actions} == pytest.approx(expected, abs=0.15)
+
+
+def test_likeness_falls_with_other_dynamics_and_with_other_rewards():
+    source, (target, theirs) = throttled(0), throttled(1)
+    same, windy = search(*source, target, theirs), search(*source, *throttled(1, wind=5))
+    opposite = search(*source, target, replace(theirs, rewards=-theirs.rewards))
+    assert same.dynamics > max(0.9, windy.dynamics) and same.rewards > 0.6 and opposite.rewards < 0.2
+    assert search(*played("CartPole-v1", 0), target, theirs).dynamics == 0

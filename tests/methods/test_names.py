@@ -6,6 +6,7 @@ from reservoir.toys import policy_of, random_network
 
 import headstart as hs
 from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.mappings.search import Matches
 from headstart.methods import METHODS, names
 from headstart.methods.context import TransferContext
 from headstart.reservoir.network import Scaler
@@ -33,6 +34,6 @@ def test_composed_trusts_real_names_over_one_learned_group(monkeypatch):
     task = resolve("MountainCar2D")
     source = policy_of(task.interface, random_network(task.interface, 2))
     mirrored = Mapping((Copy((Link("x", "x", -1), Link("vx", "vx", -1)), (Link("left", "right"),)),))
-    monkeypatch.setattr(TransferContext, "learned", lambda context: [mirrored])
+    monkeypatch.setattr(TransferContext, "matches", Matches([mirrored]))
     (start,) = METHODS["composed"](TransferContext(source, task, 0, None, Scaler.declared(task), source.transitions))
     assert start.mapping.copies[0].inputs == (Link("x", "x"), Link("vx", "vx"))

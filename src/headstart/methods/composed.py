@@ -13,7 +13,7 @@ def composed(context: TransferContext) -> list[WarmStart]:
     """
     if mapping := declared(*context.interfaces, context.mapping):
         return [context.wired("composed", split(mapping))]
-    learned = max(context.learned(), key=lambda mapping: len(mapping.copies), default=None)
+    learned = max(context.matches.mappings, key=lambda mapping: len(mapping.copies), default=None)
     if learned and len(learned.copies) == 1 and _named_throughout(context):
         learned = None
     mapping = learned or required(*context.interfaces, context.mapping, "composed")

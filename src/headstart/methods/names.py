@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from headstart.core.errors import HeadstartError
-from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.mappings.mapping import Copy, Link, Mapping, kinds
+from headstart.reservoir.actions import action_ranges
 from headstart.tasks.interface import Interface
 
 _CAR_INPUTS = {"x": "x", "y": "x", "vx": "vx", "vy": "vx"}
@@ -33,7 +34,12 @@ def by_name(source: Interface, target: Interface) -> Copy:
     """Link what has the same real name. Without names, inputs or actions of equal number link in order."""
     inputs = _same(source.inputs, target.inputs, source.named_inputs and target.named_inputs)
     actions = _same(source.actions, target.actions, source.named_actions and target.named_actions)
-    return Copy(inputs, actions if bool(source.groups) == bool(target.groups) else ())
+    return Copy(inputs, tuple(link for link in actions if not _crosses(link, source, target)))
+
+
+def _crosses(link: Link, source: Interface, target: Interface) -> bool:
+    """Does it join a discrete action to a continuous one?"""
+    return (link.source in kinds(source)[1]) != (link.target in kinds(target)[1])
 
 
 def _same(sources: tuple[str, ...], targets: tuple[str, ...], named: bool) -> tuple[Link, ...]:
@@ -50,7 +56,19 @@ def given(source: Interface, target: Interface, inputs: dict[str, str], actions:
     input_links = _completed("input", inputs, source.inputs, target.inputs, named_inputs)
     if not actions and bool(source.groups) != bool(target.groups):
         return Mapping((Copy(input_links, ()),))
-    return Mapping((Copy(input_links, _completed("action", actions, source.actions, target.actions, named_actions)),))
+    links = _completed("action", actions, source.actions, target.actions, named_actions)
+    return Mapping((Copy(input_links, tuple(_levelled(link, source, target) for link in links)),))
+
+
+def _levelled(link: Link, source: Interface, target: Interface) -> Link:
+    """A discrete action stands for the high end of a continuous one, or for the low end after a minus sign."""
+    low = link.source not in source.actions and link.source.startswith("-")
+    link = replace(link, source=link.source[1:], scale=-1.0) if low else link
+    if not _crosses(link, source, target):
+        return link
+    side, name = (source, link.source) if link.source in kinds(source)[1] else (target, link.target)
+    centre, half = action_ranges(side)[kinds(side)[1].index(name), :2].tolist()
+    return replace(link, scale=centre + link.scale * half)
 
 
 def _completed(

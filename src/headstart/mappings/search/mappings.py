@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,7 +22,8 @@ ALIKE, ALIKE_AGAIN = 0.5, 0.15  # the least likeness of the first copy's signatu
 RIVAL, REPEAT = 0.7, 0.5  # the least merit of another reading and of a further copy, as shares of the best one's
 CLEARLY = 0.5  # the nats a step by which another wiring must foretell more, to refute the one in order
 BEHIND = 1.5  # the nats a step by which a reading may trail the best, and still be in doubt
-TRUST = 2  # the signature's merit that a nat of the model's is worth
+KEPT = 0.6  # the share of the model's gain that inputs in order must keep, if their number changed
+TRUST = 8  # the signature's merit that a nat of the model's is worth
 
 
 class Matches(NamedTuple):
@@ -40,7 +41,7 @@ def match(
     """A few distinct mappings, the likeliest first, from random play in both tasks.
 
     Equal spaces get the identity alone, unless the steps clearly refute it. Others get no mapping if the tasks look
-    unrelated, or are too large.
+    unrelated, and links in order if the steps are too few to tell or the tasks too large.
     """
     return search(source, source_transitions, target, target_transitions).mappings
 
@@ -49,34 +50,34 @@ def search(
     source: Interface, source_transitions: Transitions, target: Interface, target_transitions: Transitions
 ) -> Matches:
     """The same mappings, and how alike the tasks are."""
-    identity = [Mapping.identity(source, target)] if same_spaces(source, target) else []
-    if max(len(side.inputs) + len(side.actions) for side in (source, target)) > MAX_COLUMNS:
-        return Matches(identity)
+    in_order, equal = Mapping.identity(source, target), same_spaces(source, target)
+    steps = min(len(side.after(2)) for side in (source_transitions, target_transitions))
+    if steps < MIN_STEPS or max(len(side.inputs) + len(side.actions) for side in (source, target)) > MAX_COLUMNS:
+        return Matches([in_order] if in_order.copies[0].actions else [])
     ours, theirs = Sample.of(source, source_transitions), Sample.of(target, target_transitions)
-    if min(len(ours.times(1, 1)), len(theirs.times(1, 1))) < MIN_STEPS:
-        return Matches(identity)
     pairer, reader = Pairer(ours, theirs), Reader(ours, theirs)
     groups = _groups(pairer, reader, theirs)
-    if same_inputs(source, target):
-        rival = max((reading.fit.gain for reading in groups[0]), default=0) if groups else 0
-        for pairing in _in_order(pairer, ours, theirs, bool(identity)):
-            if (plain := reader.read(pairing)).fit.gain + CLEARLY > rival and plain.copy.actions:
-                copy = _with_idle(plain.copy, source, target, bool(identity))
-                return _matches([Mapping((copy,)), *identity], plain)
+    rival = max(reading.fit.gain for reading in groups[0]) if groups else 0
+    for pairing in _in_order(pairer, ours, theirs, equal) if len(groups) < 2 or equal else ():
+        plain = reader.read(pairing)
+        vouched = same_inputs(source, target) or (plain.fit.gain >= KEPT * plain.own.gain and _plain(plain) == 1)
+        if vouched and plain.copy.actions and plain.fit.gain + CLEARLY > rival:
+            return _matches([Mapping((_filled(plain.copy, in_order, equal),)), *[in_order] * equal], plain)
     if not groups:
-        return Matches(identity)
+        return Matches([in_order] * equal)
 
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
     ranked = sorted(choices, key=lambda choice: -sum(map(_merit, choice)))
     whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
-    if len(groups) == 1:
-        found = [(_with_idle(copy, source, target, False),) for (copy,) in whole]
-    else:  # which way of idling composes best depends on the source's weights
+    found = list(whole)
+    if len(groups) > 1:  # which way of idling composes best depends on the source's weights
         idle = set(target.actions).difference(*map(_controls, ranked[0]))
         found = [tuple(map(_without_idling, copies)) for copies in whole]
         found[1:1] = whole[0], tuple(_without_idling(copy, idle) for copy in whole[0])
     slight = 2 * len(whole[0][0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
-    return _matches([*map(Mapping, list(dict.fromkeys(found))[: 1 if slight else MAPPINGS]), *identity], ranked[0][0])
+    return _matches(
+        [*map(Mapping, list(dict.fromkeys(found))[: 1 if slight else MAPPINGS]), *[in_order] * equal], ranked[0][0]
+    )
 
 
 def _matches(mappings: list[Mapping], best: Reading) -> Matches:
@@ -84,39 +85,28 @@ def _matches(mappings: list[Mapping], best: Reading) -> Matches:
     return Matches(list(dict.fromkeys(mappings)), *shares.clip(0, 1).tolist())
 
 
-def _in_order(pairer: Pairer, source: Sample, target: Sample, actions_too: bool) -> list[Pairing]:
-    """Pairings that keep the inputs in order: with the actions in order too, if they may be, then as they fit."""
-    live = np.flatnonzero(source.varies[: source.inputs] & target.varies[: source.inputs])
-    if not len(live):
-        return []
-    found = [pairer.completed(pairer.search(np.zeros(0, int), in_order=True)[0])]
-    if actions_too:
-        live = np.flatnonzero(source.varies & target.varies)
-        found.insert(0, Pairing(live, live, np.ones_like(live), 0))
-    return found
+def _in_order(pairer: Pairer, source: Sample, target: Sample, equal: bool) -> Iterator[Pairing]:
+    """Pairings that keep the inputs in order: with the actions too, if the spaces are equal, and then as they fit."""
+    inputs = min(source.inputs, target.inputs)
+    if (source.varies[:inputs] & target.varies[:inputs]).any():
+        if equal:
+            live = np.flatnonzero(source.varies & target.varies)
+            yield Pairing(live, live, np.ones_like(live), 0)
+        yield pairer.completed(pairer.search(np.zeros(0, int), in_order=True)[0])
 
 
-def _with_idle(copy: Copy, source: Interface, target: Interface, actions_too: bool) -> Copy:
-    """If what is linked kept its place and units, then so did what random play left constant or unexplained."""
-    plain = Mapping.identity(source, target).copies[0]
+def _filled(copy: Copy, in_order: Mapping, equal: bool) -> Copy:
+    """For a copy whose inputs are in order. What random play left constant is in order too, and is not rebuilt."""
 
-    def filled(links: tuple[Link, ...], in_order: tuple[Link, ...]) -> tuple[Link, ...]:
-        own = {(link.target, link.source): link for link in links}
-        return tuple(own.get((link.target, link.source), link) for link in in_order)
+    def filled(links: tuple[Link, ...], others: tuple[Link, ...]) -> tuple[Link, ...]:
+        own = {(link.target, link.source): link for link in links if not link.change}
+        return tuple(own.get((link.target, link.source), link) for link in others)
 
-    if (
-        set(copy.inputs) <= set(plain.inputs)
-        or (same_inputs(source, target)
-        and _pairs(copy.inputs) <= _pairs(plain.inputs))
-    ):
-        copy = replace(copy, inputs=filled(copy.inputs, plain.inputs))
-    if actions_too and _pairs(copy.actions) <= _pairs(plain.actions):
-        copy = replace(copy, actions=filled(copy.actions, plain.actions))
-    return copy
-
-
-def _pairs(links: tuple[Link, ...]) -> set[tuple[str, str]]:
-    return {(link.target, link.source) for link in links}
+    (plain,) = in_order.copies
+    sources = {link.source for link in plain.inputs}
+    inputs = (*filled(copy.inputs, plain.inputs), *(link for link in copy.inputs if link.source not in sources))
+    actions = filled(copy.actions, plain.actions)
+    return Copy(inputs, actions if equal and set(copy.actions) <= set(actions) else copy.actions)
 
 
 def _groups(pairer: Pairer, reader: Reader, target: Sample) -> list[list[Reading]]:
@@ -159,7 +149,13 @@ def _readings(pairer: Pairer, reader: Reader, pairings: list[Pairing], taken: np
 
 
 def _merit(reading: Reading) -> float:
-    return reading.pairing.merit + TRUST * reading.fit.merit
+    """Between near mirror images, the one that leaves the inputs as they are wins."""
+    return reading.pairing.merit + TRUST * (reading.fit.merit + 3 * CLEARLY * _plain(reading))
+
+
+def _plain(reading: Reading) -> float:
+    """The share of the links that pass an input on as it is."""
+    return float(np.mean([(link.scale, link.offset) == (1, 0) for link in reading.copy.inputs if not link.change]))
 
 
 def _without_idling(copy: Copy, spared: Container[str] = ()) -> Copy:

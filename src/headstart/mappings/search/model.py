@@ -46,14 +46,15 @@ class Model:
         self.own = self.fit(source, [], rounds=0)
 
     def fit(self, target: Sample, guesses: list[np.ndarray], rounds: int = 8) -> Fit:
-        """Gauss-Newton on the errors, from the best of the guesses and of equal means and spreads."""
+        """Gauss-Newton on the errors, from the priors' guess or the best of those given."""
         factors, priors, columns = self._factors(target), Priors(self._source, target), len(target.kinds)
 
         def judged(estimate: np.ndarray) -> tuple[float, float, float]:
             gain, reward_gain = self._gains(factors, estimate)
             return gain, reward_gain, gain + reward_gain - priors.costs(estimate).sum() / (EVIDENCE * factors.shape[1])
 
-        tries = [padded(guess * (np.abs(guess[0]) < 1)) for guess in (np.zeros((2, columns)), *guesses)]  # where near
+        near = [np.where((np.abs(guess) < 1).all(0), guess, priors.guess()) for guess in map(padded, guesses)]
+        tries = [priors.guess(), *near]
         estimate = max(tries, key=lambda guess: judged(guess)[2]) if guesses else tries[0]
         free = np.tile(np.append(~target.discrete, [True, False]), 2)
         curvature, step, doubt = np.eye(free.sum()), np.zeros(len(free)), np.zeros(len(free))

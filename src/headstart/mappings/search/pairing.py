@@ -41,7 +41,8 @@ class Pairer:
         columns, none, order = self._columns, 2 * self._columns, self._order()
         own = self._merits.copy()
         if in_order:
-            own[: self._source.inputs] += np.where(np.eye(self._source.inputs, none), FORCED, -np.inf)
+            kept = np.eye(self._source.inputs, none) * (np.arange(none) < self._target.inputs)
+            own[: self._source.inputs] += np.where(kept, FORCED, -np.inf)
         width = int(np.clip(WORK // (len(order) * columns), 1, WIDTH))
         beam, merits = np.zeros((1, 0), int), np.zeros(1)
         for placed, column in enumerate(order):

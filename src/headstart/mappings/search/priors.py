@@ -14,7 +14,7 @@ FAR = 5  # the limit of an estimate
 
 def padded(estimate: np.ndarray) -> np.ndarray:
     """With two more columns, for the reward and for the constant 1."""
-    return np.pad(np.nan_to_num(estimate).clip(-FAR, FAR), ((0, 0), (0, 2)))
+    return np.pad(estimate.clip(-FAR, FAR), ((0, 0), (0, 2)))
 
 
 class Priors:
@@ -23,6 +23,11 @@ class Priors:
     def __init__(self, source: Sample, target: Sample) -> None:
         (ours, our_errors), (self._theirs, their_errors) = _moments(source), _moments(target)
         self._ours, self._errors = ours, np.hypot(np.hypot(our_errors, their_errors), PRECISION)
+
+    def guess(self) -> np.ndarray:
+        """The estimate with equal spreads, and with equal starts where those are near and known better than means."""
+        shift = self._ours[1] - self._theirs[1]
+        return np.stack([0 * shift, shift * (np.abs(shift) < 1) * (self._errors[1] < self._errors[0])])
 
     def _misfits(self, estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """In standard errors, as (4, columns), and their derivatives by log stretch and by shift."""

@@ -145,7 +145,7 @@ def _by_method(runs: list[Series]) -> dict[str, list[Series]]:
     methods: dict[str, list[Series]] = {}
     for run in runs:
         if run.method is None or run.name is None:
-            lacking = "seed" if run.method else "method, or no rows"
+            lacking = "seed" if run.method else "method"
             raise HeadstartError(
                 f"{run.path} has no column {lacking}; give a table of method, seed, steps and score, "
                 "or each method's logs, as in scratch=logs/fresh tuned=logs/tuned"

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-
 from headstart.core.errors import HeadstartError
 from headstart.core.pool import GRACE, Worker, WorkerDied
 from headstart.core.problem import Resources

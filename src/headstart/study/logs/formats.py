@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import re
+import unicodedata
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ def key(name: str) -> str:
 
 def visible(name: str) -> str:
     """What a person sees of a name. Nothing that is left can steer a terminal."""
-    return "".join(filter(str.isprintable, " ".join(name.split()))).strip()
+    return "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFC", name).split()))).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,8 @@ class Columns(Sheet):
             method = method and names.setdefault(visible(method).casefold(), visible(method))
             runs.setdefault((method, seed and _seed(visible(seed))), []).extend(rows)
 
+        if not lines:
+            raise HeadstartError(f"{self.path} has no rows under its header")
         found = []
         for (method, name), listed in runs.items():
             every = np.array(listed)
@@ -205,7 +208,7 @@ class Columns(Sheet):
                 found.append(resumed(self.path, steps[scored], scores[scored]))
             else:
                 found.append(Series(self.path, steps[scored], scores[scored], name, method))
-        return found or [Series(self.path, steps, scores)]
+        return found
 
 
 def _seed(cell: str) -> int | str:

@@ -1,0 +1,255 @@
+"""Soft actor-critic's updates (Haarnoja et al., 2018), on samples of a replay buffer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from headstart.core.jit import compiled, inlined
+from headstart.learners.actor_critic.kernel import actor, critic
+from headstart.learners.actor_critic.kernel.actor import OUT, Actor
+from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
+from headstart.learners.actor_critic.kernel.intrinsics import total
+from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward
+from headstart.reservoir.kernel.lanes import fma, rows_of, where
+
+# A row of the buffer has the features, the action's levels, which discrete actions were allowed, and then these two.
+REWARD, STATUS = -2, -1
+CUT, ACTED, TERMINAL = range(3)  # a status: nothing is known of what followed; the next row followed; nothing could
+RETURN, BOOTSTRAP, ENTROPY = range(3)  # the rows of `Batch.sums`
+DISCRETE, CONTINUOUS = range(2)  # each has a temperature
+
+
+class Shape(NamedTuple):
+    inputs: int  # K
+    features: int  # 1 + K + the fixed units
+    discrete: int  # D
+    continuous: int  # C
+
+
+class Rules(NamedTuple):
+    """The numbers that steer an update."""
+
+    discount: float
+    steps: int  # of rewards, before a return bootstraps
+    reward_gain: float
+    pessimism: float  # 0 trusts the twins' mean, and 1 the lower
+    gap: float  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
+    critic_rate: float
+    actor_rate: float
+    temperature_rate: float
+    decay: float
+    critic_follow: float  # how fast the slow copies follow
+    actor_follow: float
+    discrete_entropy: float  # what the temperatures aim for
+    continuous_entropy: float
+    actor_every: int  # updates; 0 for never
+    bonus: float
+    judges: int
+
+
+class Batch(NamedTuple):
+    """Rows of `BATCH` lanes."""
+
+    now: np.ndarray  # the normalised features, then the continuous levels
+    later: np.ndarray  # the same where the return bootstraps
+    chosen: np.ndarray  # (D,): one-hot in each group
+    allowed: np.ndarray  # (2, D): now and later
+    chances: np.ndarray  # (2, D)
+    sums: np.ndarray
+    actor: np.ndarray  # activations
+    critics: np.ndarray
+    deltas: np.ndarray
+
+
+@compiled
+def gather(batch: Batch, shape: Shape, rules: Rules, rows: np.ndarray, picks: np.ndarray, scaling: np.ndarray) -> None:
+    """Fill the batch from those rows of the buffer. `scaling` has the features' centres and gains."""
+    features, levels = shape.features, shape.features + shape.discrete
+    masks = levels + shape.continuous
+    now, later, chosen, allowed, sums = batch.now, batch.later, batch.chosen, batch.allowed, batch.sums
+    for lane in range(BATCH):
+        first = last = picks[lane]
+        gained, weight = 0.0, 1.0
+        while last < first + rules.steps and rows[last, STATUS] == ACTED:
+            gained, weight, last = gained + weight * rows[last, REWARD], weight * rules.discount, last + 1
+        sums[RETURN, lane] = gained * rules.reward_gain
+        sums[BOOTSTRAP, lane] = weight * (rows[last, STATUS] != TERMINAL)
+        here, there = rows_of(rows[first], 1), rows_of(rows[last], 1)
+        for k in range(features):
+            now[k, lane], later[k, lane] = here[k, 0], there[k, 0]
+        for k in range(shape.continuous):
+            now[features + k, lane] = here[levels + k, 0]
+        for k in range(shape.discrete):
+            chosen[k, lane] = here[features + k, 0]
+            allowed[0, k, lane], allowed[1, k, lane] = here[masks + k, 0], there[masks + k, 0]
+    for x in rows_of(now, BATCH), rows_of(later, BATCH):
+        for k in range(features):
+            x[k] = (x[k] - scaling[0, k]) * scaling[1, k]
+
+
+@inlined
+def _value(outputs: Any, chances: Any, count: int) -> Any:
+    """Q, averaged over the discrete actions with those chances."""
+    value = outputs[0]
+    for row in range(count):
+        value = fma(chances[row], outputs[1 + row], value)
+    return value
+
+
+@inlined
+def _blame(outputs: Any, delta: Any, chances: Any, count: int) -> None:
+    """Replace the outputs with their gradient, given that of `_value`."""
+    outputs[0] = delta
+    for row in range(count):
+        outputs[1 + row] = delta * chances[row]
+
+
+@inlined
+def _first_share(one: Any, other: Any, pessimism: float) -> Any:
+    """The weight of the first twin's value."""
+    return where(one < other, 0.5 + pessimism / 2, 0.5 - pessimism / 2)
+
+
+@compiled
+def aim(
+    batch: Batch,
+    shape: Shape,
+    ends: np.ndarray,
+    rules: Rules,
+    policy: Actor,
+    slow: Critics,
+    noise: Any,
+    temperature: float,
+) -> None:
+    """Complete each return with the slow critics' soft value of the state where it stops."""
+    x, sums, chances = rows_of(batch.later, BATCH), rows_of(batch.sums, BATCH), rows_of(batch.chances, BATCH)
+    out = rows_of(batch.actor[OUT], BATCH)
+    actor.evaluate(policy, x, shape.inputs, shape.features, batch.actor)
+    actor.softmax(chances, out, 1.0, rows_of(batch.allowed[1], BATCH), ends, sums[ENTROPY:])
+    sums[ENTROPY] = -rules.continuous_entropy  # so that the bonus is no reason to prolong or end an episode
+    actor.squash(x[shape.features :], out[shape.discrete :], noise, shape.continuous, sums[ENTROPY:])
+    for twin in range(TWINS):
+        critic.evaluate(slow, twin, x, shape.features + shape.continuous, batch.critics)
+    one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
+    other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
+    value = fma(one - other, _first_share(one, other, rules.pessimism), other)
+    sums[RETURN] = fma(fma(sums[ENTROPY], temperature * rules.bonus, value), sums[BOOTSTRAP], sums[RETURN])
+
+
+@compiled
+def criticise(batch: Batch, shape: Shape, ends: np.ndarray, gap: float, critics: Critics, gradient: Critics) -> None:
+    """The gradient of half the twins' squared errors, summed. Leaves their mean advantages in `batch.chances[1]`."""
+    x, chosen, allowed = rows_of(batch.now, BATCH), rows_of(batch.chosen, BATCH), rows_of(batch.allowed, BATCH)
+    target, advantages = rows_of(batch.sums, BATCH)[RETURN], rows_of(batch.chances[1], BATCH)
+    for twin in range(TWINS):
+        critic.evaluate(critics, twin, x, shape.features + shape.continuous, batch.critics)
+    one, other, start = critic.outputs(batch.critics, 0), critic.outputs(batch.critics, 1), 0
+    for end in ends:
+        best = target * 0 - 1e30
+        for row in range(start, end):
+            advantages[row] = advantage = (one[1 + row] + other[1 + row]) * 0.5
+            best = where((allowed[row] > 0) & (advantage > best), advantage, best)
+            target = fma(advantage * gap, chosen[row], target)
+        target, start = fma(best, -gap, target), end
+    for twin in range(TWINS):
+        outputs = critic.outputs(batch.critics, twin)
+        _blame(outputs, _value(outputs, chosen, shape.discrete) - target, chosen, shape.discrete)
+        critic.propagate(critics, twin, batch.critics, batch.deltas)
+        critic.differentiate(gradient, twin, x, batch.critics, batch.deltas)
+
+
+@compiled
+def improve(
+    batch: Batch,
+    shape: Shape,
+    ends: np.ndarray,
+    rules: Rules,
+    policy: Actor,
+    gradient: Actor,
+    critics: Critics,
+    noise: Any,
+    temperatures: np.ndarray,
+    judge: int,
+) -> tuple[float, float]:
+    """After `criticise`, the actor's gradient, and the mean discrete and continuous entropy.
+
+    The logits move towards the softmax of the advantages, and the continuous actions up the slope of the soft value.
+    """
+    x, sums, allowed = rows_of(batch.now, BATCH), rows_of(batch.sums, BATCH), rows_of(batch.allowed, BATCH)
+    chances, wanted = rows_of(batch.chances[0], BATCH), rows_of(batch.chances[1], BATCH)
+    out, levels, count = rows_of(batch.actor[OUT], BATCH), x[shape.features :], shape.continuous
+    actor.evaluate(policy, x, shape.inputs, shape.features, batch.actor)
+    actor.softmax(chances, out, 1.0, allowed, ends, sums[ENTROPY:])
+    sums[ENTROPY] = 0
+    actor.softmax(wanted, wanted, 1 / temperatures[DISCRETE], allowed, ends, sums[ENTROPY:])
+    for row in range(shape.discrete):
+        out[row] = (chances[row] - wanted[row]) * temperatures[DISCRETE]
+    discrete_entropy = total(sums[ENTROPY]) / BATCH
+    sums[ENTROPY] = 0
+    if count:
+        actor.squash(levels, out[shape.discrete :], noise, count, sums[ENTROPY:])
+        slopes, part = rows_of(batch.actor[actor.SCRATCH], BATCH), rows_of(batch.deltas[1], BATCH)
+        for twin in range(TWINS):
+            if rules.judges == 2 or twin == judge:
+                critic.evaluate(critics, twin, x, shape.features + count, batch.critics)
+        one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
+        other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
+        share = _first_share(one, other, rules.pessimism)
+        for i in range(count):
+            slopes[i] = 0
+        for twin in range(TWINS):
+            if rules.judges == 2 or twin == judge:
+                own = share * 0 + 1 if rules.judges == 1 else 1 - share if twin else share
+                _blame(critic.outputs(batch.critics, twin), own, chances, shape.discrete)
+                critic.propagate(critics, twin, batch.critics, batch.deltas)
+                backward(part, critics.first[twin], batch.deltas[0], shape.features, count)
+                for i in range(count):
+                    slopes[i] = slopes[i] + part[i]
+        actor.squash_backward(out[shape.discrete :], slopes, levels, noise, count, float(temperatures[CONTINUOUS]))
+    actor.differentiate(gradient, policy, x, batch.actor)
+    return discrete_entropy, total(sums[ENTROPY]) / BATCH
+
+
+@compiled
+def update(
+    batch: Batch,
+    shape: Shape,
+    ends: np.ndarray,
+    rules: Rules,
+    rows: np.ndarray,
+    picks: np.ndarray,
+    scaling: np.ndarray,
+    normals: np.ndarray,
+    actors: tuple[Actor, Actor, Actor],
+    critics: tuple[Critics, Critics, Critics],
+    actor_state: np.ndarray,
+    critic_state: np.ndarray,
+    temperatures: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """One update for each row of `picks`. `actors` and `critics` are the weights, gradient and slow copy in a state."""
+    for i in range(len(picks)):
+        counts[0] += 1
+        noise = rows_of(normals, BATCH)[counts[0] * 2 * shape.continuous % (len(normals) - 2 * shape.continuous) :]
+        gather(batch, shape, rules, rows, picks[i], scaling)
+        aim(batch, shape, ends, rules, actors[0], critics[2], noise, temperatures[CONTINUOUS])
+        criticise(batch, shape, ends, rules.gap, critics[0], critics[1])
+        adam(critic_state, counts[0], rules.critic_rate, rules.decay, rules.critic_follow)
+        if rules.actor_every and counts[0] % rules.actor_every == 0:
+            counts[1] += 1
+            entropies = improve(
+                batch,
+                shape,
+                ends,
+                rules,
+                actors[0],
+                actors[1],
+                critics[0],
+                noise[shape.continuous :],
+                temperatures,
+                counts[1] % TWINS,
+            )
+            adam(actor_state, counts[1], rules.actor_rate, 0.0, rules.actor_follow)
+            for kind, wanted in enumerate((rules.discrete_entropy, rules.continuous_entropy)):
+                change = 1 + rules.temperature_rate * np.sign(wanted - entropies[kind])
+                temperatures[kind] = min(max(temperatures[kind] * change, 1e-6), 1.0)

@@ -1,0 +1,172 @@
+"""The actor-critic's loop: play an episode, learning as it goes, and offer the best policy so far."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from headstart.core.errors import HeadstartError
+from headstart.core.streams import stream
+from headstart.learners.actor_critic import evidence
+from headstart.learners.actor_critic.agent import Agent, Arrays
+from headstart.learners.actor_critic.exploration import noise
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.memory import Memory, read_units
+from headstart.learners.actor_critic.ranking import START, Candidate, Ranking
+from headstart.learners.actor_critic.replay import Replay
+from headstart.learners.base import Setting, WarmStart
+from headstart.learners.budget import Budget
+from headstart.reservoir.agent import Agent as Player
+from headstart.reservoir.network import MAX_UNITS, Network
+from headstart.tasks.environment import Environment
+
+UNITS = WIDTH = 64
+ROUND = 32  # steps between bursts of updates
+UTD, EARLY, EARLY_STEPS = 2.0, 0.0, 5000
+GREEDY_SHARE = 0.25
+HELD = 0.3
+BLIND = 1
+R = dict(
+    discount=0.99,
+    steps=3,
+    reward_gain=1.0,
+    pessimism=1.0,
+    gap=0.5,
+    critic_rate=2e-3,
+    actor_rate=2e-3,
+    temperature_rate=2e-3,
+    decay=0.01,
+    critic_follow=0.02,
+    actor_follow=0.02,
+    discrete_entropy=0.35,
+    continuous_entropy=-0.5,
+    actor_every=2,
+    bonus=1.0,
+    judges=2,
+)
+
+
+@dataclass
+class Progress:
+    """The loop's counts."""
+
+    began: int  # the step at which learning did
+    episodes: int = 0
+    greedy_steps: int = 0
+    updated: int = 0  # the step up to which updates have been made
+    examined: int = 0  # the rows in which memory was last looked for
+    actor_from: int = 0  # the step before which only the critics learn
+    informed: bool = False  # have the rewards differed, or has an episode ended by itself?
+
+
+class Training:
+    def __init__(self, setting: Setting, start: WarmStart, budget: Budget, critic: Arrays) -> None:
+        """Start from the network, and from that `critic` for it unless it is empty."""
+        self.setting, self.budget, self.interface = setting, budget, setting.task.interface
+        self.progress, self.rng = Progress(budget.spent, informed=start.whole), stream(setting.seed, "start")
+        self.units = max(
+            UNITS if setting.units is None else setting.units, len(read_units(start.network)) * start.whole
+        )
+        self.ranking = (
+            Ranking(Candidate(START, start.network, critic), list(start.returns)) if start.whole else Ranking()
+        )
+        self.remembers: list[str] = []
+        self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network))
+        for played in setting.transitions, *start.played:
+            self.replay.extend(played)
+        self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
+        if start.whole:
+            self.agent.adopt(start.network, critic)
+        self.rules = Rules(**R)._replace(
+            discrete_entropy=R["discrete_entropy"] * float(np.log(self.interface.groups).sum()),
+            continuous_entropy=R["continuous_entropy"] * self.interface.continuous,
+        )
+
+    def episode(self, env: Environment) -> bool:
+        """Explore, or try a candidate. False if the budget ended the episode."""
+        progress, before = self.progress, self.budget.spent
+        self.rng, progress.episodes = stream(self.setting.seed, "episode", progress.episodes), progress.episodes + 1
+        if progress.examined < evidence.MOST_ROWS and len(self.replay.rows) >= 3 * progress.examined:
+            self._grow_memory()
+        if not progress.updated or progress.greedy_steps >= GREEDY_SHARE * (before - progress.began):
+            return self._play(env, None) is not None
+        candidate = self.ranking.doubtful() or self._latest()
+        score = self._play(env, candidate.network)
+        if score is None:
+            return False
+        progress.greedy_steps += self.budget.spent - before
+        self.ranking.tell(candidate, score)
+        self.offer(self.ranking.score())
+        return True
+
+    def offer(self, score: float | None = None) -> None:
+        best = self.ranking.best() or self._latest()
+        self.budget.offer(best.network, score, best.critic)
+
+    def restart(self) -> None:
+        """Go on with a fresh actor and critics. The buffer and the best policies so far stay."""
+        self.agent, self.progress.updated = Agent(self.replay, self.units, WIDTH, self.rng), 0
+
+    def _latest(self) -> Candidate:
+        return Candidate(len(self.ranking.returns), self.agent.network(), self.agent.critic(self.rules.discount))
+
+    def _grow_memory(self) -> None:
+        self.progress.examined = len(self.replay.rows)
+        memory, parts = evidence.needed_memory(self.replay, MAX_UNITS - self.units)
+        if parts:
+            old, self.replay = self._latest(), self.replay.with_memory(memory)
+            self.remembers += parts
+            self.restart()
+            if self.ranking.start:
+                self.agent.adopt(old.network, old.critic)
+
+    def _play(self, env: Environment, network: Network | None) -> float | None:
+        """The return of one episode of that network, or of the exploring actor. None if the budget ended it."""
+        replay, budget, informed = self.replay, self.budget, self.progress.informed
+        player = Player(self.interface, network) if network else None
+        action, explore = (player or self.agent).action, self.agent.explore
+        draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous, HELD if informed or not BLIND else 1.0)
+        env.reset(int(self.rng.integers(2**31)))
+        finite, total, reward, over = replay.observe(env.inputs, env.allowed), 0.0, 0.0, False
+        while not (over or budget.over):
+            began, end = env.clock, env.clock + min(budget.left, ROUND - budget.spent % ROUND)
+            while not over and env.clock < end:
+                if not finite:
+                    env.check_inputs()
+                    raise HeadstartError(f"an observation of {env.name} is too large for float32")
+                if player:
+                    player.step(env.inputs, env.allowed, reward)
+                else:
+                    explore(replay.latest, next(draws), float(informed or not BLIND))
+                reward, terminated, truncated = env.step(action)
+                finite = replay.step(action, reward, env.inputs, env.allowed, terminated)
+                total, over = total + reward, terminated or truncated
+            budget.spend(env.clock - began)
+            if budget.spent % ROUND == 0:
+                self._learn()
+        return total if over else None
+
+    def _learn(self) -> None:
+        replay, progress, spent = self.replay, self.progress, self.budget.spent
+        if not progress.informed:
+            rewards = replay.rows[replay.steps, REWARD]
+            progress.informed = bool(np.ptp(rewards) or (replay.rows[:, STATUS] == TERMINAL).any())
+            if not progress.informed and BLIND:
+                return
+        if _passed(progress.updated, spent, 1.1):
+            self.agent.normalise()
+        rules = self.rules if spent >= progress.actor_from else self.rules._replace(actor_every=0)
+        self.agent.update(rules, min(_updates(spent) - _updates(progress.updated), 4000), self.rng)
+        if _passed(progress.updated, spent, 1.03):
+            self.offer()
+        progress.updated = spent
+
+
+def _updates(steps: int) -> int:
+    """How many are due by that step."""
+    return int(UTD * steps + EARLY * EARLY_STEPS * math.log1p(steps / EARLY_STEPS))
+
+
+def _passed(before: int, now: int, ratio: float) -> bool:
+    """Is there a power of `ratio` between those steps?"""
+    return int(math.log(1 + before, ratio)) != int(math.log(1 + now, ratio))

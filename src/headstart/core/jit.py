@@ -1,6 +1,5 @@
 """Numba compilation with a disk cache that is never stale and never fatal."""
 
-import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -8,9 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numba.cpython.hashing  # defines symbols that cached code may need
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from headstart.core.numba_internals import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,8 +26,7 @@ def compiled(function: Function, fingerprint: str = "") -> Function:
     sources = _digest(Path(function.__code__.co_filename).parent) + fingerprint
     function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:20]
     dispatcher = numba.njit(function, **OPTIONS)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
-        dispatcher._cache = _ForgivingCache(function)
+    keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -47,24 +44,3 @@ def spliced(function: Function) -> Function:
 def _digest(folder: Path) -> str:
     files = [Path(__file__), *sorted({*folder.glob("*.py"), *KERNEL.glob("*.py")})]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-class _ForgivingCache(FunctionCache):
-    """Numba's cache, in which a damaged entry or a full disk counts as a miss."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # Numba would add the pickled closure, which differs in every process. The entry's name stands for it.
-        return signature, codegen.magic_tuple()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            rtsys.initialize(context)  # Numba would load its whole compiler and SciPy, which cached code does not need
-            return self._load_overload(signature, context)
-        except Exception:
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(signature, result)

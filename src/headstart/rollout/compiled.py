@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numba.core.errors import NumbaError
+from numba import NumbaError
 
 from headstart.core.errors import HeadstartError
 from headstart.reservoir.kernel.lanes import WIDTH

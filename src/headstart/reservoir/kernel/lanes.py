@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16  # two AVX2 registers, which hides the latency of a multiply-add
@@ -99,7 +98,7 @@ def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = values[0].type
         kind = ir.FunctionType(vector, [vector] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{x.width}f32")
+        function = builder.module.declare_intrinsic(f"llvm.fmuladd.v{x.width}f32", fnty=kind)
         return builder.call(function, _widened(context, builder, signature, values))
 
     return x(x, y, z), emit
@@ -113,6 +112,12 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(64))
 
     return types.int64(mask), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """The first lane among `bits`."""
+    return number(number), lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(1))
 
 
 @intrinsic(prefer_literal=True)
@@ -139,7 +144,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     (rows, kind), (start, index) = signature.args[:2], values[:2]
     if isinstance(kind, types.SliceType):
         index = context.make_helper(builder, kind, index).start
-    row, *lane = cgutils.unpack_tuple(builder, index) if isinstance(kind, types.BaseTuple) else [index]
+    row, *lane = [builder.extract_value(index, i) for i in (0, 1)] if isinstance(kind, types.BaseTuple) else [index]
     pointer = builder.gep(start, [builder.mul(row, row.type(rows.width))], inbounds=True)
     if isinstance(kind, types.Integer):
         return builder.bitcast(pointer, ir.VectorType(FLOAT, rows.width).as_pointer())

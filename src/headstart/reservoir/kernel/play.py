@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from headstart.core.jit import compiled, inlined, spliced
 from headstart.reservoir.kernel.agent import conclude, think
-from headstart.reservoir.kernel.lane_view import column_of
-from headstart.reservoir.kernel.lanes import WIDTH, bits, rows_of
-from headstart.reservoir.kernel.rng import dice_of
-from headstart.reservoir.kernel.specialise import Freezer
+from headstart.reservoir.kernel.lane_view import view_of
+from headstart.reservoir.kernel.lanes import WIDTH, bits, lowest_bit, rows_of
+from headstart.reservoir.kernel.rng import rng_of
+from headstart.reservoir.kernel.specialise import Specialiser
 from headstart.reservoir.kernel.workspace import (
     CLOCK,
-    DICE,
+    COUNTER,
     FLOOR,
     HORIZON,
     KEY,
@@ -31,6 +30,7 @@ from headstart.reservoir.kernel.workspace import (
     lay_out,
 )
 from headstart.tasks.compiled import CompiledTask
+from headstart.tasks.user_code import fingerprint
 
 TAKEN = -1
 TURN = 4  # episodes that a learning network plays before another gets its lane, so that all finish together
@@ -84,35 +84,35 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
     at_state = at_action + parts
 
     if not groups:
-        action_of = inlined(lambda workspace, lane: column_of(workspace.status, lane, at_action, parts))
+        action_of = inlined(lambda workspace, lane: view_of(workspace.status, lane, at_action, parts))
     else:
         action_of = inlined(lambda workspace, lane: np.int32(workspace.action[0, lane]))
 
     @inlined
     def begin(workspace: Workspace, lane: int, key: float, capacity: int) -> None:
         status = workspace.status
-        status[KEY, lane] = status[DICE, lane] = key
+        status[KEY, lane] = status[COUNTER, lane] = key
         status[CLOCK, lane] = status[TOTAL, lane] = 0
         for i in range(capacity):
             workspace.features[1 + inputs + i, lane] = workspace.previous[1 + inputs + i, lane] = 0
         for i in range(size):
             workspace.state[i, lane] = 0
-        reset(column_of(status, lane, at_state, size), dice_of(status[DICE:], lane))
+        reset(view_of(status, lane, at_state, size), rng_of(status[COUNTER:], lane))
 
     @spliced
     def tick(workspace: Workspace, units: int, width: int) -> int:
         """One step in every lane. Return the lanes whose episode is over, as bits."""
         status = workspace.status
         for lane in range(width):
-            state = column_of(status, lane, at_state, size)
-            observe(state, column_of(status, lane, STATUS_ROWS, inputs), dice_of(status[DICE:], lane))
+            state = view_of(status, lane, at_state, size)
+            observe(state, view_of(status, lane, STATUS_ROWS, inputs), rng_of(status[COUNTER:], lane))
             if masked:
                 for action in range(outputs):
                     workspace.allowed[action, lane] = 1 if allowed(state, action) else 0
         think(workspace, units)
         for lane in range(width):
-            state = column_of(status, lane, at_state, size)
-            reward, terminated = step(state, action_of(workspace, lane), dice_of(status[DICE:], lane))
+            state = view_of(status, lane, at_state, size)
+            reward, terminated = step(state, action_of(workspace, lane), rng_of(status[COUNTER:], lane))
             status[REWARD, lane], status[TERMINATED, lane] = reward, np.float32(1) if terminated else np.float32(0)
         status[CLOCK], status[TOTAL] = status[CLOCK] + 1, status[TOTAL] + status[REWARD]
         return bits((status[TERMINATED] > 0) | (status[CLOCK] >= status[HORIZON]) | (status[TOTAL] < status[FLOOR]))
@@ -126,7 +126,7 @@ def _build(shape: Shape, reset: Any, step: Any, observe: Any, allowed: Any) -> K
         over = vacant = (1 << WIDTH) - 1
         while over:
             while over:
-                lane = trailing_zeros(over)
+                lane = lowest_bit(over)
                 over &= over - 1
                 network, episode = seated[lane], episodes[lane]
                 if episode != TAKEN:
@@ -179,10 +179,10 @@ def _anything(state: Any, action: int) -> bool:
 
 def fuse(task: CompiledTask, shape: Shape) -> Kernel:
     """The task's kernel: `play(cells, capacity, allowance, work)` returns the steps spent, at most `allowance`."""
-    freezer = Freezer()
+    specialiser = Specialiser()
     functions = task.reset, task.step, task.observe or _whole_state, task.allowed or _anything
-    frozen = [freezer.freeze(function) for function in functions]
-    fingerprint = f"{freezer.fingerprint}{shape}"
-    if fingerprint not in _kernels:
-        _kernels[fingerprint] = compiled(_build(shape, *frozen), fingerprint)
-    return _kernels[fingerprint]
+    copies = [specialiser.copy(function) for function in functions]
+    name = fingerprint([specialiser.reached, shape])
+    if name not in _kernels:
+        _kernels[name] = compiled(_build(shape, *copies), name)
+    return _kernels[name]

@@ -40,60 +40,60 @@ def draw(_: Any, key: Any, clock: Any, purpose: Any) -> Any:
     return key(key, clock, types.int64), emit
 
 
-class Dice(types.Type):
+class Rng(types.Type):
     """A task's `random`: a pointer to one lane's counter, with the methods of NumPy's generator that tasks may use."""
 
     def __init__(self) -> None:
         super().__init__("random")
 
 
-register_model(Dice)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOAT.as_pointer()))
+register_model(Rng)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOAT.as_pointer()))
 
 
 @intrinsic
-def dice_of(_: Any, counters: Any, lane: Any) -> Any:
-    """The `Dice` of one lane of a row."""
+def rng_of(_: Any, counters: Any, lane: Any) -> Any:
+    """The `Rng` of one lane of a row."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.gep(values[0], [values[1]], inbounds=True)
 
-    return Dice()(counters, types.int64), emit
+    return Rng()(counters, types.int64), emit
 
 
 @intrinsic
-def _roll(_: Any, dice: Any) -> Any:
+def _next(_: Any, rng: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         counter = builder.add(builder.bitcast(builder.load(values[0]), WORD), WORD(STRIDE))
         builder.store(builder.bitcast(counter, FLOAT), values[0])
         return _emit_uniform(builder, counter, FLOAT)
 
-    return types.float32(dice), emit
+    return types.float32(rng), emit
 
 
 def _method(name: str) -> Any:
-    return overload_method(Dice, name, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+    return overload_method(Rng, name, jit_options={**OPTIONS, "forceinline": True}, strict=False)
 
 
 @_method("random")
-def _random(dice: Any) -> Any:
-    return lambda dice: _roll(dice)
+def _random(rng: Any) -> Any:
+    return lambda rng: _next(rng)
 
 
 @_method("uniform")
-def _uniform(dice: Any, low: Any = 0.0, high: Any = 1.0) -> Any:
-    return lambda dice, low=0.0, high=1.0: np.float32(low) + np.float32(high - low) * _roll(dice)
+def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0) -> Any:
+    return lambda rng, low=0.0, high=1.0: np.float32(low) + np.float32(high - low) * _next(rng)
 
 
 @_method("integers")
-def _integers(dice: Any, low: Any, high: Any = None) -> Any:
+def _integers(rng: Any, low: Any, high: Any = None) -> Any:
     if isinstance(high, types.Integer):
-        return lambda dice, low, high=None: low + np.int32(np.float32(high - low) * _roll(dice))
-    return lambda dice, low, high=None: np.int32(np.float32(low) * _roll(dice))
+        return lambda rng, low, high=None: low + np.int32(np.float32(high - low) * _next(rng))
+    return lambda rng, low, high=None: np.int32(np.float32(low) * _next(rng))
 
 
 @_method("normal")
-def _normal(dice: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
-    def box_muller(dice: Any, loc: float = 0.0, scale: float = 1.0) -> float:
-        return loc + scale * math.sqrt(-2 * math.log(1 - _roll(dice))) * math.cos(math.tau * _roll(dice))
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+    def box_muller(rng: Any, loc: float = 0.0, scale: float = 1.0) -> float:
+        return loc + scale * math.sqrt(-2 * math.log(1 - _next(rng))) * math.cos(math.tau * _next(rng))
 
     return box_muller

@@ -1,20 +1,20 @@
-"""Copies of a task's functions that Numba can inline, and a fingerprint of everything that they reach."""
+"""Copies of a task's functions that Numba can inline, and a list of everything that they reach."""
 
 import dataclasses
 import enum
-import hashlib
 import math
+import operator
 import random
 import types
 from collections.abc import Set
 from typing import Any
 
-import cloudpickle
 import numba
 import numpy as np
-from numba.extending import typeof_impl
+from numba.extending import type_callable, typeof_impl
 
 from headstart.core.jit import OPTIONS, inlined
+from headstart.core.numba_internals import module_being_typed
 from headstart.reservoir.kernel import trig
 
 _STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks for single numbers
@@ -27,17 +27,13 @@ _STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks 
 }
 
 
-class Freezer:
-    """Freezes values one after another. `fingerprint` changes with any code or constant among them."""
+class Specialiser:
+    """Copies values one after another. `reached` gathers the code and the constants among them."""
 
     def __init__(self) -> None:
-        self._digest = hashlib.sha256()
+        self.reached: list[Any] = []
 
-    @property
-    def fingerprint(self) -> str:
-        return self._digest.hexdigest()
-
-    def freeze(self, value: Any, names: Set[str] = frozenset()) -> Any:
+    def copy(self, value: Any, names: Set[str] = frozenset()) -> Any:
         """The form of `value` for compiled code that mentions `names`. Floats become float32, as the state is."""
         value = getattr(value, "py_func", value)
         if _is_global_randomness(value):
@@ -49,45 +45,43 @@ class Freezer:
             return module
         if isinstance(value, types.FunctionType) and not (value.__module__ or "").startswith(("numpy", "numba")):
             return self._function(value)
-        self._digest.update(cloudpickle.dumps(_contents(value)))
+        self.reached.append(_contents(value))
         return _STAND_INS.get(id(value)) or _narrow(value)
 
     def _scope(self, scope: dict[str, Any], names: Set[str], again: bool) -> dict[str, Any]:
         """`again` lets a name be looked up once more, inside the module that it stands for."""
         return {
-            name: self.freeze(scope[name], names if again else names - {name}) for name in sorted(names & scope.keys())
+            name: self.copy(scope[name], names if again else names - {name}) for name in sorted(names & scope.keys())
         }
 
     def _function(self, function: types.FunctionType) -> Any:
         code, names = self._code(function.__code__)
         # Numba imports the module of that name when it loads cached code, and the user's may not be importable.
         scope = self._scope(function.__globals__, names, again=True) | {"__name__": __name__}
-        defaults = tuple(self.freeze(value, names) for value in function.__defaults__ or ())
-        cells = tuple(types.CellType(self.freeze(cell.cell_contents, names)) for cell in function.__closure__ or ())
+        defaults = tuple(self.copy(value, names) for value in function.__defaults__ or ())
+        cells = tuple(types.CellType(self.copy(cell.cell_contents, names)) for cell in function.__closure__ or ())
         copy = types.FunctionType(code, scope, None, defaults, cells)
         return numba.njit(copy, forceinline=True, boundscheck=True, **OPTIONS)  # a wrong index must not read memory
 
     def _code(self, code: types.CodeType) -> tuple[types.CodeType, set[str]]:
         names, constants = set(code.co_names), []
-        self._digest.update(code.co_code + repr((code.co_names, code.co_varnames, code.co_freevars)).encode())
+        self.reached.append((code, code.co_varnames, code.co_freevars))
         for constant in code.co_consts:
             if isinstance(constant, types.CodeType):
                 constant, inner = self._code(constant)
                 names |= inner
-            else:
-                self._digest.update(repr(constant).encode() + b",")
             constants.append(_narrow(constant))
         return code.replace(co_consts=tuple(constants)), names
 
 
 def _contents(value: Any) -> Any:
-    """Enums and named tuples as plain data: a pickle holds only their class's name, or a new id in every process."""
+    """The value, with the names and types that also decide how it compiles."""
     kind = value if isinstance(value, type) else type(value)
     if isinstance(kind, enum.EnumType):
         return repr(value), repr(kind.__members__)
     if isinstance(value, tuple):
         return getattr(value, "_fields", None), [_contents(part) for part in value]
-    return value
+    return value, [str(getattr(value, name, "")) for name in ("__module__", "__name__", "dtype")]
 
 
 def _narrow(value: Any) -> Any:
@@ -97,6 +91,25 @@ def _narrow(value: Any) -> Any:
         table = np.array(value)
         return table.astype(np.float32) if table.dtype.kind == "f" else table
     return np.float32(value) if isinstance(value, float) else value
+
+
+@type_callable(operator.getitem)
+def _type_mixed_tuple(context: Any) -> Any:
+    """Numba indexes a tuple by a variable only if all its parts have one type, which `(-0.5, 0, 0.5)`'s do not.
+
+    In a task's functions, and nowhere else in the process, such a tuple counts as one of floats.
+    """
+
+    def typer(numbers: Any, index: Any) -> Any:
+        if type(index) is not numba.types.Integer or not isinstance(numbers, numba.types.Tuple):
+            return None
+        kinds = {numba.types.Integer if isinstance(part, numba.types.Integer) else type(part) for part in numbers}
+        if numba.types.Float in kinds and kinds <= {numba.types.Integer, numba.types.Float}:
+            floats = numba.types.UniTuple(numba.float32, len(numbers))
+            return numba.float32(floats, numba.intp) if module_being_typed(context) == __name__ else None
+        return None
+
+    return typer
 
 
 class _GlobalRandomness:

@@ -16,7 +16,7 @@ from headstart.reservoir.kernel.lanes import TILE
     FLOOR,  # a total below this ends the episode
     HORIZON,  # so do this many steps
     KEY,  # of the episode's random numbers
-    DICE,  # the task's random counter
+    COUNTER,  # the task's random counter
     UNITS,  # the lane's own reservoir size; the rest is padded with zeros
     VALUE,  # of the last action, when it was chosen
     RATE,  # SARSA's step size

@@ -21,7 +21,7 @@ def compiled(function: Function, fingerprint: str = "") -> Function:
     """Compile on first use, and keep the machine code on disk.
 
     Numba notices changes only in the function's own file. So the cache entry is named after every source file in the
-    same folder and in the kernel's, and after `fingerprint`, which stands for any code that the function reaches outside it.
+    same folder and in the kernel's, and after `fingerprint`, which stands for any other code that it reaches.
     """
     sources = _digest(Path(function.__code__.co_filename).parent) + fingerprint
     function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:20]

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from headstart.reservoir.network import has_range
-from headstart.tasks.interface import Interface
+from headstart.tasks.interface import Interface, has_range
 
 LARGEST = float(np.finfo(np.float32).max)
 

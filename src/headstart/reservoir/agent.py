@@ -28,17 +28,17 @@ class Agent:
     def __init__(self, interface: Interface, network: Network, sarsa: Sarsa = GREEDY) -> None:
         shape, units = shape_of(interface, masked=True), network.units
         cells, workspace = blank_workspace(interface, shape, units, 1, sarsa)
-        workspace.status[UNITS], workspace.gain[:, 0] = units, network.scaler.gain
-        workspace.traits[SQUASHED], workspace.traits[HEARS_ACTIONS] = network.squashed, network.hears_actions
-        weights = workspace.weights.reshape(network.weights.shape)
-        weights[:] = network.weights
+        workspace.gain[:, 0] = network.scaler.gain
+        workspace.traits[[UNITS, SQUASHED, HEARS_ACTIONS], 0] = units, network.squashed, network.hears_actions
+        self.w_out = workspace.weights[: network.w_out.size].reshape(network.w_out.shape)
+        self.w_out[:] = network.w_out
         tiles = aligned_zeros(-(-units // TILE) * workspace.stride, TILE)
-        plan = single.prepare(shape, weights[network.outputs :], tiles)
+        plan = single.prepare(shape, network.weights[network.outputs :].copy(), tiles)
 
         self.step = functools.partial(single.step, cells, plan, tiles, network.scaler.centre)
         self.conclude = functools.partial(single.conclude, cells, plan)
         self.action, self.values = workspace.action[:, 0], workspace.values[:, 0]
-        self.units, self.w_out = workspace.features[1 + network.inputs :, 0], weights[: network.outputs]
+        self.units = workspace.features[1 + network.inputs :, 0]
         self._status = workspace.status[:, 0].view(np.uint32).data
 
     def reset(self, key: int = 0) -> None:

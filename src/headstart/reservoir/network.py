@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.tasks.interface import has_range
 from headstart.tasks.task import Task
 
 MAX_UNITS = 1000
-UNBOUNDED = 1e6  # environments declare such bounds when they mean none
 LOOPED = 0.001  # the least spectral radius that shows a loop among the units
 
 # A unit's role. Learners shape the free ones, and the others are fixed. For HOLD, CHANGE and DELAY, see
@@ -44,11 +44,6 @@ class Scaler:
 
     def scaled(self, inputs: np.ndarray) -> np.ndarray:
         return (inputs.astype(float) - self.centre) * self.gain
-
-
-def has_range(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Which bounds describe a usable range."""
-    return (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED)
 
 
 class Genes(NamedTuple):

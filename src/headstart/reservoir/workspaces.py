@@ -1,7 +1,7 @@
 """Setting up the kernel's workspace for a task and a batch."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,11 +31,6 @@ def shape_of(interface: Interface, masked: bool, state: int = 0) -> Shape:
     return Shape(len(interface.inputs), tuple(itertools.accumulate(sizes)), masked, len(interface.groups), state)
 
 
-def traced_rows(shape: Shape) -> int:
-    """How many rows a trace keeps: the status, the inputs and the action."""
-    return rows.STATUS_ROWS + shape.inputs + len(shape.ends)
-
-
 def aligned_zeros(count: int, width: int) -> np.ndarray:
     """(count, width) float32, starting on a cache line."""
     memory = np.zeros(count * width + CACHE_LINE, np.float32)
@@ -51,16 +46,8 @@ def blank_workspace(
     workspace = lay_out(cells, shape, capacity)
     status = workspace.status
     status[rows.RATE], status[rows.DISCOUNT], status[rows.EPSILON], status[rows.NOISE] = sarsa
+    status[rows.LANE] = np.arange(width)
     workspace.features[0] = workspace.allowed[:] = 1
     if len(workspace.ranges):
         workspace.ranges[:] = action_ranges(interface).reshape(-1, 1)
-    return cells, workspace
-
-
-def new_workspace(interface: Interface, shape: Shape, batch: Any, width: int) -> tuple[np.ndarray, Workspace]:
-    """The cells and their sections, holding everything that the batch's networks share."""
-    cells, workspace = blank_workspace(interface, shape, batch.capacity, width, batch.sarsa)
-    status = workspace.status
-    status[rows.FLOOR], status[rows.HORIZON], status[rows.FENCE] = batch.floor, batch.horizon, np.nan
-    workspace.centre[:], workspace.gain[:] = batch.scaler.centre[:, None], batch.scaler.gain[:, None]
     return cells, workspace

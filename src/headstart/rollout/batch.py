@@ -24,7 +24,6 @@ class RolloutBatch:
     sarsa: Sarsa = GREEDY
     floor: float = -math.inf  # an episode is cut once its total falls below this
     horizon: int = UNLIMITED  # or after this many steps
-    record: int = 0  # play one network for at most this many steps, and keep them
     squashed: np.ndarray | bool = False  # of each network, or of all
     hears_actions: np.ndarray | bool = False
 
@@ -52,11 +51,6 @@ class RolloutBatch:
         """N: the units that each network is padded to."""
         return self.weights.shape[2] - 1 - len(self.scaler.gain)
 
-    @property
-    def chained(self) -> bool:
-        """Must each network's episodes be played one after another?"""
-        return self.sarsa.rate > 0 or self.record > 0
-
 
 @dataclass(frozen=True, eq=False)
 class RolloutResult:
@@ -66,13 +60,12 @@ class RolloutResult:
     returns: np.ndarray  # (P, E); NaN where the steps ran out first
     lengths: np.ndarray  # (P, E)
     weights: np.ndarray  # as in the batch, after learning
-    trace: np.ndarray  # (recorded steps, rows): the first rows of the kernel's workspace after each step
 
     @classmethod
-    def blank(cls, batch: RolloutBatch, rows: int) -> "RolloutResult":
+    def blank(cls, batch: RolloutBatch) -> "RolloutResult":
         """Arrays for an evaluator to fill in."""
         returns, lengths = np.full(batch.keys.shape, np.nan), np.zeros(batch.keys.shape, np.int64)
-        return cls(0, returns, lengths, batch.weights.copy(), np.zeros((batch.record, rows), np.float32))
+        return cls(0, returns, lengths, batch.weights.copy())
 
     @property
     def complete(self) -> bool:
@@ -90,24 +83,3 @@ class Evaluator(Protocol):
 
     def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:
         """Play the batch, stopping short of more than `allowance` steps."""
-
-
-class Search(Protocol):
-    """A learner at work. What it asks depends only on its seed and on what it was told."""
-
-    @property
-    def best(self) -> Network:
-        """The policy that it would hand over now."""
-
-    @property
-    def finished(self) -> float:
-        """The share of its work that is done, or 0 if it goes on until the budget ends."""
-
-    def ask(self) -> RolloutBatch | None:
-        """The next batch, or None when it has finished."""
-
-    def tell(self, outcome: RolloutResult) -> None:
-        """Take the outcome of the last batch asked for. Only the last of a run can be incomplete."""
-
-    def report(self) -> tuple[list[str], dict[str, Any]]:
-        """Sentences for the user, and details as JSON values."""

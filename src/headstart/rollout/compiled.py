@@ -1,24 +1,36 @@
 """Plays batches of a compiled task in the fused kernel, on as many threads as there are workers."""
 
+import functools
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numba import NumbaError
 
 from headstart.core.errors import HeadstartError
-from headstart.reservoir.kernel.lanes import WIDTH
-from headstart.reservoir.kernel.play import Work, fuse
-from headstart.reservoir.kernel.workspace import FAULT, FENCE, HEARS_ACTIONS, HORIZON, SQUASHED, TRAITS
-from headstart.reservoir.workspaces import new_workspace, shape_of, traced_rows
+from headstart.reservoir.kernel import workspace as rows
+from headstart.reservoir.kernel.jobs import Work
+from headstart.reservoir.kernel.lanes import WIDEST, WIDTH
+from headstart.reservoir.kernel.play import BAD_INPUT, BAD_REWARD, BAD_WRITE, fuse
+from headstart.reservoir.network import Scaler
+from headstart.reservoir.workspaces import Sarsa, blank_workspace, shape_of
 from headstart.rollout.batch import UNLIMITED, RolloutBatch, RolloutResult
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.diagnostics import blaming
+from headstart.tasks.diagnostics import blame, blaming
+from headstart.tasks.transitions import Transitions
 from headstart.tasks.user_code import is_users
 
 STEPS_A_THREAD = 20_000  # with less to do, waking a thread costs more than it saves
+MANY_EPISODES = 4000  # in a batch that repays compiling a second kernel, with more lanes
+FEW_WEIGHTS = 256  # in a network that then still fits the first cache, in every lane
+
+NO_TRACE = np.zeros((0, 2, 0), np.float32)
+FAULTS = {
+    BAD_WRITE: "wrote past the end of its state or inputs; is state_size too small?",
+    BAD_INPUT: "gave an input that is NaN or infinite, or read past the end of a list",
+    BAD_REWARD: "gave a reward that is NaN or infinite; it must be finite",
+}
 
 
 class CompiledEvaluator:
@@ -30,58 +42,86 @@ class CompiledEvaluator:
         with blaming(f"compiling {task.name}"):
             self._kernel = fuse(task, self._shape)
         self._threads = ThreadPoolExecutor(workers)
+        self._kept_cells = functools.lru_cache(maxsize=2 * workers)(self._new_cells)
         self._episode_length = 0.0  # lately
 
     def close(self) -> None:
         self._threads.shutdown()
 
     def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:
-        outcome = RolloutResult.blank(batch, traced_rows(self._shape))
-        work = _work(batch, outcome)
+        work, episodes = _work(batch, batch.sarsa.rate > 0, NO_TRACE), batch.keys.size
+        width, others = _width(work), []
         # Threads race for jobs, so they may share only a batch that is sure to finish.
-        sure = batch.keys.size * min(batch.horizon, self._task.max_steps) <= allowance
-        worth = min(len(work.queue) // WIDTH, int(batch.keys.size * self._episode_length / STEPS_A_THREAD))
-        helpers = min(self._workers, worth) - 1 if sure else 0
-        others = [self._threads.submit(self._play, batch, allowance, work) for _ in range(helpers)]
-        steps = self._play(batch, allowance, work) + sum(other.result() for other in others)
-        self._episode_length = steps / batch.keys.size
-        if np.count_nonzero(np.isfinite(outcome.returns)) < np.count_nonzero(outcome.lengths):
-            raise HeadstartError(f"{self._task.name} gave a reward that is NaN or infinite; it must be finite")
-        return replace(outcome, steps=steps, trace=outcome.trace[:steps])
+        if self._workers > 1 and episodes * min(batch.horizon, self._task.max_steps) <= allowance:
+            count = min(self._workers, len(work.queue) // width, int(episodes * self._episode_length / STEPS_A_THREAD))
+            others = [self._threads.submit(self._play, batch, allowance, work, width, i) for i in range(1, count)]
+        steps = self._play(batch, allowance, work, width, 0)
+        for other in others:
+            steps += other.result()
+        self._episode_length = steps / episodes
+        return RolloutResult(steps, work.returns, work.lengths, work.weights)
 
-    def _play(self, batch: RolloutBatch, allowance: int, work: Work) -> int:
-        task = self._task
-        cells, _ = new_workspace(task.interface, self._shape, batch, WIDTH)
-        cells[HORIZON] = min(batch.horizon, task.max_steps)
-        with blaming(f"playing {task.name}"):
-            try:
-                steps = self._kernel(cells, batch.capacity, allowance, work)
-            except (NumbaError, AttributeError) as error:
+    def record(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> tuple[RolloutResult, Transitions]:
+        """Play the episodes of a batch of one network in order, and keep the steps."""
+        shape, limit = self._shape, self._task.max_steps
+        edges = np.cumsum([rows.STATUS_ROWS, shape.inputs, len(shape.ends), shape.ends[-1]]).tolist()
+        most = min(allowance, batch.keys.size * min(batch.horizon, limit))
+        work = _work(batch, True, np.zeros((most, 2, edges[-1]), np.float32))
+        steps = self._play(batch, most, work, WIDTH, 0)
+
+        taken, following = work.trace[:steps, 0], work.trace[:steps, 1]
+        inputs, action, allowed = map(slice, edges, edges[1:])
+        clock, terminated = taken[:, rows.CLOCK].astype(int), taken[:, rows.TERMINATED] > 0
+        within = np.flatnonzero(clock[1:] > 1)
+        following[within] = taken[within + 1]
+        return RolloutResult(steps, work.returns, work.lengths, work.weights), Transitions(
+            inputs=taken[:, inputs].astype(float),
+            actions=taken[:, action],
+            rewards=taken[:, rows.REWARD],
+            clock=clock - 1,
+            allowed=taken[:, allowed],
+            next_inputs=following[:, inputs].astype(float),
+            next_allowed=following[:, allowed],
+            terminated=terminated,
+            truncated=clock == limit,
+        )
+
+    def _play(self, batch: RolloutBatch, allowance: int, work: Work, width: int, thread: int) -> int:
+        task, horizon = self._task, min(batch.horizon, self._task.max_steps)
+        cells = self._kept_cells(batch.scaler, batch.sarsa, batch.capacity, width, thread)
+        try:
+            steps, fault = self._kernel(width)(cells, allowance, horizon, float(batch.floor), *work)
+        except (NumbaError, AttributeError) as error:
+            with blaming(f"playing {task.name}"):
                 raise _cannot_compile(task, error) from error
-        if np.count_nonzero(np.isnan(cells[FENCE])) < WIDTH:
-            raise HeadstartError(f"{task.name} wrote past the end of its state or inputs; is state_size too small?")
-        if np.count_nonzero(cells[FAULT]):
-            raise HeadstartError(f"{task.name} gave an input that is NaN or infinite, or read past the end of a list")
+        except Exception as error:
+            raise blame(error, f"playing {task.name}") from error
+        if fault:
+            raise HeadstartError(f"{task.name} {FAULTS[fault]}")
         return steps
 
+    def _new_cells(self, scaler: Scaler, sarsa: Sarsa, capacity: int, width: int, thread: int) -> np.ndarray:
+        """One thread's workspace. A task's inputs are float32, so the centre need be no finer."""
+        cells, workspace = blank_workspace(self._task.interface, self._shape, capacity, width, sarsa)
+        workspace.centre[:], workspace.gain[:] = scaler.centre[:, None], scaler.gain[:, None]
+        return cells
 
-def _work(batch: RolloutBatch, outcome: RolloutResult) -> Work:
-    count, episodes = batch.keys.shape
-    jobs = 1 if batch.chained else episodes  # for each network
-    traits = np.empty((count, TRAITS), np.float32)
-    traits[:, SQUASHED], traits[:, HEARS_ACTIONS] = batch.squashed, batch.hears_actions
-    return Work(
-        outcome.weights.reshape(count, -1),
-        batch.units.astype(np.int64),
-        traits,
-        np.array(batch.keys, order="C").view(np.float32),
-        batch.chained,
-        (-batch.units).argsort(kind="stable").repeat(jobs),
-        np.arange(count * jobs) % jobs,
-        outcome.returns,
-        outcome.lengths,
-        outcome.trace,
-    )
+
+def _work(batch: RolloutBatch, chained: bool, trace: np.ndarray) -> Work:
+    shape, keys = batch.keys.shape, batch.keys.copy().view(np.float32)
+    traits, returns = np.empty((shape[0], rows.TRAITS), np.float32), np.empty(shape)
+    traits[:, rows.UNITS] = batch.units
+    traits[:, rows.SQUASHED], traits[:, rows.HEARS_ACTIONS] = batch.squashed, batch.hears_actions
+    returns.fill(np.nan)
+    order, queue = (-traits[:, rows.UNITS]).argsort(kind="stable"), np.zeros(shape[0] if chained else keys.size, int)
+    return Work(batch.weights.copy(), traits, order, keys, chained, queue, returns, np.zeros(shape, int), trace)
+
+
+def _width(work: Work) -> int:
+    """More lanes overlap more work, if there are jobs for them and their weights stay near."""
+    if work.keys.size < MANY_EPISODES or len(work.queue) < 3 * WIDEST:
+        return WIDTH
+    return WIDEST if len(work.weights) == 1 or work.weights[0].size <= FEW_WEIGHTS else WIDTH
 
 
 def _cannot_compile(task: CompiledTask, error: Exception) -> HeadstartError:

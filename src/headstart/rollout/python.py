@@ -24,7 +24,7 @@ def play(
     env: Environment, batch: RolloutBatch, allowance: int = UNLIMITED, episodes: Iterable[Episode] | None = None
 ) -> RolloutResult:
     """Play the batch, or only those episodes of it, until the allowance of steps is spent."""
-    result, steps = RolloutResult.blank(batch, 0), 0
+    result, steps = RolloutResult.blank(batch), 0
     for network, own in groupby(episodes_of(batch) if episodes is None else episodes, itemgetter(0)):
         agent = Agent(env.interface, batch.network(network), batch.sarsa)
         for episode in own:

@@ -6,6 +6,7 @@ from headstart.core.streams import stream
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.workspaces import Sarsa
 from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, episode_keys
+from headstart.rollout.compiled import CompiledEvaluator
 from headstart.rollout.python import record
 from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
@@ -26,7 +27,8 @@ def warm_up(task: Task, seed: int, steps: int, episodes: int = EPISODES, horizon
     It shows the inputs' spread, and how a task's inputs and actions hang together.
     """
     keys = episode_keys(stream(seed, "survey"), min(episodes, steps))
-    return record(task, random_batch(task, keys, horizon), steps)[1]
+    batch = random_batch(task, keys, horizon)
+    return (CompiledEvaluator(task.compiled).record(batch, steps) if task.compiled else record(task, batch, steps))[1]
 
 
 def random_batch(task: Task, keys: np.ndarray, horizon: int = UNLIMITED) -> RolloutBatch:

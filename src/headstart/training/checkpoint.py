@@ -214,7 +214,7 @@ def _pack(result: RolloutResult, batch: RolloutBatch) -> np.ndarray:
 def _unpack(numbers: np.ndarray, batch: RolloutBatch) -> RolloutResult:
     steps, returns, lengths, learned = np.split(numbers, np.cumsum([1, batch.keys.size, batch.keys.size]))
     return replace(
-        RolloutResult.blank(batch, 0),
+        RolloutResult.blank(batch),
         steps=int(steps[0]),
         returns=returns.reshape(batch.keys.shape),
         lengths=lengths.reshape(batch.keys.shape).astype(np.int64),

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from headstart.core.errors import between, whole
-from headstart.learners.base import Setting, WarmStart
+from headstart.learners.base import Learned, Setting, WarmStart
+from headstart.learners.budget import Budget
+from headstart.learners.evolution import evolve
 from headstart.learners.near.evolution import Evolution
 from headstart.reservoir.network import Scaler
-from headstart.rollout.batch import Search
-from headstart.rollout.transitions import STEPS, Transitions, observed_scaler
+from headstart.rollout.random_play import STEPS, observed_scaler
 from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Near:
     threshold: float = 1.0  # the distance within which a genome joins a species
     patience: int = 15  # generations that a species may stagnate
     lamarckian: bool = True  # do children inherit the readout that their parents learned?
-    rate: float = 1e-5  # SARSA's; it is divided by the survey's mean squared reward, where that is above 1
+    rate: float = 1e-5  # SARSA's; it is divided by the warm-up's mean squared reward, where that is above 1
     discount: float = 1.0
     epsilon: float = 0.01
     noise: float = 0.0  # the width of the uniform noise inside each unit, while learning
@@ -48,8 +50,11 @@ class Near:
         episodes = self.population * self.episodes + self.champion_episodes
         return 4 * STEPS + (self.generations or self.PAPER_GENERATIONS) * episodes * task.max_steps
 
+    def warm_up(self, task: Task) -> int:
+        return STEPS
+
     def scaler(self, task: Task, transitions: Transitions) -> Scaler:
         return Scaler.declared(task, otherwise=observed_scaler(task, transitions))
 
-    def search(self, setting: Setting, start: WarmStart) -> Search:
-        return Evolution(self, setting, start)
+    def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
+        return evolve(Evolution(self, setting, start), setting, start, budget)

@@ -23,19 +23,19 @@ OUTBREEDING = 0.001  # the chance that the second parent comes from another spec
 class Evolution:
     """A `Search`. Its batches alternate: a generation, then the test of that generation's champion."""
 
-    def __init__(self, near: "Near", setting: Setting, start: WarmStart) -> None:
-        self._near, self._setting, self._scaler = near, setting, start.network.scaler
-        self._generations = near.generations or (math.inf if setting.budgeted else near.PAPER_GENERATIONS)
+    def __init__(self, settings: "Near", setting: Setting, start: WarmStart) -> None:
+        self._settings, self._setting, self._start = settings, setting, start.network
+        self._generations = settings.generations or (math.inf if setting.budgeted else settings.PAPER_GENERATIONS)
         # With large rewards, the same rate would let SARSA overwrite every evolved readout within one generation.
-        self._rate = near.rate / max(float(np.mean(np.square(setting.transitions.rewards, dtype=float))), 1)
+        self._rate = settings.rate / max(float(np.mean(np.square(setting.transitions.rewards, dtype=float))), 1)
         self._rate *= bool(setting.task.interface.groups)  # SARSA needs a choice of actions
         self._random = stream(setting.seed, "near")
-        self._genomes = [self._founder(start) for _ in range(near.population)]
+        self._genomes = [self._founder(start) for _ in range(settings.population)]
         self._species: list[Species] = []
-        self._incumbent: Network | None = None  # of the last generation, while it awaits its test
+        self._champion: Network | None = None  # of the last generation, while it awaits its test
         self._scores: list[float] = []
-        self._worst, self._signal = math.inf, False
-        self.best = self._genomes[0].network(self._scaler)
+        self._worst, self._diverged = math.inf, 0
+        self.best = self._network(self._genomes[0])
 
     def _founder(self, start: WarmStart) -> Genome:
         network, units = start.network, self._setting.units
@@ -48,61 +48,75 @@ class Evolution:
             genome = with_unit(genome, self._random)
         return genome if start.whole else replace(genome, w_in=fresh.w_in, w_out=fresh.w_out)
 
+    def _network(self, genome: Genome) -> Network:
+        """It squashes its readout and hears its actions if the start does."""
+        start, network = self._start, genome.network(self._start.scaler)
+        if start.hears_actions:
+            network = replace(network, roles=start.roles[: start.outputs])
+            network.w_in[: start.outputs] = network.w[: start.outputs] = 0
+        return replace(network, squashed=True) if start.squashed else network
+
+    @property
+    def score(self) -> float | None:
+        return max(self._scores, default=None)
+
     @property
     def finished(self) -> float:
         return len(self._scores) / self._generations
 
     def ask(self) -> RolloutBatch | None:
-        near = self._near
-        if self._incumbent:
-            return RolloutBatch.of([self._incumbent], episode_keys(self._random, near.champion_episodes))
+        settings = self._settings
+        if self._champion:
+            return RolloutBatch.of([self._champion], episode_keys(self._random, settings.champion_episodes))
         if self.finished >= 1:
             return None
         if self._species:
             self._genomes = self._breed()
-        sarsa = Sarsa(self._rate, near.discount, near.epsilon, near.noise)
-        networks = [genome.network(self._scaler) for genome in self._genomes]
-        return RolloutBatch.of(networks, episode_keys(self._random, len(networks), near.episodes), sarsa=sarsa)
+        sarsa = Sarsa(self._rate, settings.discount, settings.epsilon, settings.noise)
+        networks = [self._network(genome) for genome in self._genomes]
+        return RolloutBatch.of(networks, episode_keys(self._random, len(networks), settings.episodes), sarsa=sarsa)
 
-    def tell(self, outcome: RolloutResult) -> None:
-        if not self._incumbent:
-            self._rank(outcome)
-        elif outcome.complete:
-            score = float(outcome.returns.mean())
+    def tell(self, result: RolloutResult) -> None:
+        if not self._champion:
+            self._rank(result)
+        elif result.complete:
+            score = float(result.returns.mean())
             if score > max(self._scores, default=-math.inf):
-                self.best = self._incumbent
+                self.best = self._champion
             self._scores.append(score)
-            self._incumbent = None
+            self._champion = None
 
-    def _rank(self, outcome: RolloutResult) -> None:
-        played, learned = np.count_nonzero(outcome.lengths, axis=1), []
-        fitness = np.where(played, np.nansum(outcome.returns, axis=1) / np.maximum(played, 1), -math.inf)
+    def _rank(self, result: RolloutResult) -> None:
+        played, learned = np.count_nonzero(result.lengths, axis=1), []
+        fitness = np.where(played, np.nansum(result.returns, axis=1) / np.maximum(played, 1), -math.inf)
         for i, genome in enumerate(self._genomes):
-            w_out = outcome.weights[i, : len(genome.w_out), : genome.w_out.shape[1]].astype(float)
+            w_out = result.weights[i, : len(genome.w_out), : genome.w_out.shape[1]].astype(float)
             if not np.abs(w_out).max() < DIVERGED:
                 fitness[i], w_out = -math.inf, genome.w_out
-            learned.append(replace(genome, w_out=w_out))
-        self._incumbent = learned[fitness.argmax()].network(self._scaler)
+                self._diverged += 1
+            learned.append(Genome(genome.w_in, genome.w, w_out, genome.radius, genome.density))
+        self._champion = self._network(learned[fitness.argmax()])
         if not self._scores:
-            self.best = self._incumbent
-        if outcome.complete:
-            self._signal |= bool(np.ptp(outcome.returns))
-            self._worst = min(self._worst, outcome.returns.min())
-            members = list(map(Member, learned if self._near.lamarckian else self._genomes, fitness.tolist()))
-            self._species = speciate(self._species, members, self._near.threshold, self._near.patience, self._worst)
+            self.best = self._champion
+        if result.complete:
+            self._worst = min(self._worst, result.returns.min())
+            members = list(map(Member, learned if self._settings.lamarckian else self._genomes, fitness.tolist()))
+            self._species = speciate(
+                self._species, members, self._settings.threshold, self._settings.patience, self._worst
+            )
 
     def _breed(self) -> list[Genome]:
         """Each species gets an equal share of the places, and its best member takes one of them."""
-        near, genomes = self._near, []
-        each, spare = divmod(near.population, len(self._species))
-        parents = [group.members[: max(1, int(near.survival * len(group.members)))] for group in self._species]
+        settings, genomes = self._settings, []
+        each, spare = divmod(settings.population, len(self._species))
+        parents = [group.members[: max(1, int(settings.survival * len(group.members)))] for group in self._species]
         for rank, pool in enumerate(parents):
             others = parents[:rank] + parents[rank + 1 :]
             genomes += [pool[0].genome] + [self._child(pool, others) for _ in range(each + (rank < spare) - 1)]
         return genomes
 
     def _child(self, pool: list[Member], others: list[list[Member]]) -> Genome:
-        near, random = self._near, self._random
+        settings, random = self._settings, self._random
         way, outbreed, by_size, add_unit, add_link, first, second = random.random(7).tolist()
         mother = pool[int(first * len(pool))]
         genome = mother.genome
@@ -115,19 +129,15 @@ class Evolution:
             template = larger if by_size < 0.5 else fitter
             genome = crossed(template.genome, (father if template is mother else mother).genome, fitter.genome, random)
         if not 0.33 <= way < 0.66:
-            genome = mutated(genome, near.power, random)
-            if add_unit < near.add_unit and self._setting.units is None and genome.units < MAX_UNITS:
+            genome = mutated(genome, settings.power, random)
+            if add_unit < settings.add_unit and self._setting.units is None and genome.units < MAX_UNITS:
                 genome = with_unit(genome, random)
-            if add_link < near.add_link:
+            if add_link < settings.add_link:
                 genome = with_links(genome, 1, random)
-        if not near.lamarckian:
+        if not settings.lamarckian:
             genome = replace(genome, w_out=random.uniform(-1, 1, genome.w_out.shape))
         return repaired(genome, random)
 
     def report(self) -> tuple[list[str], dict[str, Any]]:
-        notes = []
-        if not self._species:
-            notes.append("The steps ran out within NEAR's first generation; give it more, or use the learner cma.")
-        elif not self._signal:
-            notes.append("Every episode gave the same return, so there was no signal to learn from.")
-        return notes, {"generations": self._scores}
+        note = f"SARSA diverged in {self._diverged:,} of NEAR's individuals, which were ranked last; try a lower rate."
+        return [note] if self._diverged else [], {"generations": self._scores}

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from headstart.core.jit import inlined, spliced
-from headstart.reservoir.kernel.lanes import bits, fma, where
+from headstart.reservoir.kernel.lanes import BLOCK, bits, fma, multiply_rows, where
 from headstart.reservoir.kernel.rng import draw
 from headstart.reservoir.kernel.workspace import (
     CLOCK,
@@ -32,14 +32,24 @@ LARGEST_UPDATE = 1e15  # keeps a diverging readout finite, so that padding stays
 
 
 @spliced
-def think(workspace: Workspace, units: int) -> None:
-    """Turn `workspace.inputs` into `workspace.action`, and learn from the last step."""
+def think(workspace: Workspace, units: int, shared: Any, heard: int) -> None:
+    """Turn `workspace.inputs` into `workspace.action`, and learn from the last step.
+
+    If `heard` is not negative, every lane has the `shared` weights, whose units hear only the first `heard` units.
+    """
+    outputs, first, stride = workspace.shape.ends[-1], 1 + workspace.shape.inputs, workspace.stride
     sense(workspace)
-    multiply(workspace, workspace.shape.ends[-1], units, units, workspace.sums)  # equation 1
+    if heard < 0:  # equation 1
+        multiply(workspace, workspace.weights[outputs * stride :], (1, BLOCK), units, first + units, workspace.sums)
+    else:
+        multiply(workspace, shared[outputs * stride :], (stride, 1), units, first + heard, workspace.sums)
     disturb(workspace, units)
     for i in range(units):
-        workspace.features[1 + workspace.shape.inputs + i] = tanh(workspace.sums[i])
-    multiply(workspace, 0, workspace.shape.ends[-1], units, workspace.values)  # equations 2 and 3
+        workspace.features[first + i] = tanh(workspace.sums[i])
+    if heard < 0:  # equations 2 and 3
+        multiply(workspace, workspace.weights, (stride, 1), outputs, first + units, workspace.values)
+    else:
+        multiply(workspace, shared, (stride, 1), outputs, first + units, workspace.values)
     decide(workspace, units)
 
 
@@ -92,29 +102,24 @@ def sense(workspace: Workspace) -> None:
     workspace.status[FAULT] = fault
 
 
-@spliced
-def multiply(workspace: Workspace, first: int, count: int, units: int, out: Any) -> None:
-    """Multiply `count` rows of the weights by the features, four rows at a time so that they share each load.
+@inlined
+def multiply(workspace: Workspace, weights: Any, strides: Any, count: int, columns: int, out: Any) -> None:
+    """Multiply `count` rows of weights by the first features. `strides` are those within a block of rows.
 
     Every other step takes the rows backwards: of weights that overflow a cache, those used last are still in it.
     """
-    features, stride, columns = workspace.features, workspace.stride, 1 + workspace.shape.inputs + units
-    fours, backwards = count >> 2, int(workspace.status[CLOCK, 0]) & 1
-    for four in range(fours):
-        row = 4 * (fours - 1 - four if backwards else four)
-        w = workspace.weights[(first + row) * stride :]
-        a, b, c, d = w[0], w[stride], w[2 * stride], w[3 * stride]
-        for j in range(1, columns):
-            x = features[j]
-            a, b = fma(x, w[j], a), fma(x, w[stride + j], b)
-            c, d = fma(x, w[2 * stride + j], c), fma(x, w[3 * stride + j], d)
-        out[row], out[row + 1], out[row + 2], out[row + 3] = a, b, c, d
-    for row in range(4 * fours, count):
-        w = workspace.weights[(first + row) * stride :]
-        a = w[0]
-        for j in range(1, columns):
-            a = fma(features[j], w[j], a)
-        out[row] = a
+    features, stride = workspace.features, workspace.stride
+    blocks, backwards = count // BLOCK, int(workspace.status[CLOCK, 0]) & 1
+    for block in range(blocks):
+        row = BLOCK * (blocks - 1 - block if backwards else block)
+        multiply_rows(weights[row * stride :], strides, features, columns, out[row:], BLOCK)
+    weights, out, rest = weights[BLOCK * blocks * stride :], out[BLOCK * blocks :], count % BLOCK
+    if rest & 4:
+        multiply_rows(weights, strides, features, columns, out, 4)
+    if rest & 2:
+        multiply_rows(weights[(rest & 4) * strides[0] :], strides, features, columns, out[rest & 4 :], 2)
+    if rest & 1:
+        multiply_rows(weights[(rest & 6) * strides[0] :], strides, features, columns, out[rest & 6 :], 1)
 
 
 @spliced
@@ -124,7 +129,15 @@ def disturb(workspace: Workspace, units: int) -> None:
     if bits(status[NOISE] > 0):
         for i in range(units):
             noise = (draw(status[KEY], status[CLOCK], parts + i) - 0.5) * status[NOISE]
-            sums[i] = sums[i] + where(status[UNITS] > i, noise, 0)
+            sums[i] = sums[i] + where(workspace.traits[UNITS] > i, noise, 0)
+
+
+@inlined
+def _chance(status: Any, part: int) -> Any:
+    """Below 1 with probability epsilon, and then uniform: it says whether to explore, and where."""
+    if status[EPSILON, 0] == 0:
+        return status[EPSILON] + 1
+    return draw(status[KEY], status[CLOCK], part) / status[EPSILON]
 
 
 @spliced
@@ -137,8 +150,7 @@ def _choose(workspace: Workspace) -> Any:
         count, end = zero, workspace.shape.ends[part]
         for row in range(start, end):
             count = count + (workspace.allowed[row] if masked else zero + 1)
-        # Below 1 with probability epsilon, and then uniform: it says whether to explore, and how far down the list.
-        chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
+        chance = _chance(status, part)
         exploring, ahead = chance < 1, chance * count
         best, value, action = zero - math.inf, zero, zero
         for row in range(start, end):
@@ -165,7 +177,7 @@ def _steer(workspace: Workspace) -> None:
         level, ranges = workspace.values[shape.ends[part] - 1], workspace.ranges[4 * (part - shape.groups) :]
         if bits(squashed):
             level = where(squashed, tanh(level), level)
-        chance = draw(status[KEY], status[CLOCK], part) / status[EPSILON]
+        chance = _chance(status, part)
         level = where(chance < 1, fma(chance, 2, -1), level)
         workspace.action[part] = clip(fma(level, ranges[1], ranges[0]), ranges[2], ranges[3])
 

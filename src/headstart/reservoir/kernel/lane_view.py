@@ -9,16 +9,16 @@ from numba.extending import intrinsic, lower_builtin, models, overload, register
 
 from headstart.core.jit import OPTIONS
 from headstart.core.numba_internals import type_constant_index
-from headstart.reservoir.kernel.lanes import FLOAT, WIDTH
+from headstart.reservoir.kernel.lanes import FLOAT
 from headstart.reservoir.kernel.workspace import FENCE
 
 
 class LaneView(types.IterableType):
     """A pointer to a lane's cell in row 0 of the workspace. An index out of range lands in the row FENCE."""
 
-    def __init__(self, first: int, size: int) -> None:
-        self.first, self.size = first, size
-        super().__init__(f"list of {size} numbers from row {first}")
+    def __init__(self, first: int, size: int, width: int) -> None:
+        self.first, self.size, self.width = first, size, width
+        super().__init__(f"list of {size} numbers from row {first} of {width} lanes")
 
     @property
     def iterator_type(self) -> Any:
@@ -35,7 +35,7 @@ def view_of(_: Any, rows: Any, lane: Any, first: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.gep(values[0], [values[1]], inbounds=True)
 
-    return LaneView(first.literal_value, size.literal_value)(rows, types.int64, first, size), emit
+    return LaneView(first.literal_value, size.literal_value, rows.width)(rows, types.int64, first, size), emit
 
 
 def _address(builder: Any, view: LaneView, start: Any, index: Any) -> Any:
@@ -43,7 +43,7 @@ def _address(builder: Any, view: LaneView, start: Any, index: Any) -> Any:
     index = builder.select(builder.icmp_signed("<", index, number(0)), builder.add(index, number(view.size)), index)
     inside = builder.icmp_unsigned("<", index, number(view.size))
     row = builder.select(inside, builder.add(index, number(view.first)), number(FENCE))
-    return builder.gep(start, [builder.mul(row, number(WIDTH))], inbounds=True)
+    return builder.gep(start, [builder.mul(row, number(view.width))], inbounds=True)
 
 
 def _is_cell(view: Any, index: Any) -> bool:
@@ -57,9 +57,7 @@ def _type_load(context: Any) -> Any:
 
 @type_callable(operator.setitem)
 def _type_store(context: Any) -> Any:
-    return lambda view, index, value: (
-        types.none(view, types.int64, types.float32) if _is_cell(view, index) else None
-    )
+    return lambda view, index, value: types.none(view, types.int64, types.float32) if _is_cell(view, index) else None
 
 
 @lower_builtin(operator.getitem, LaneView, types.Integer)

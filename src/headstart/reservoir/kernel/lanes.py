@@ -8,11 +8,14 @@ LLVM fits the vectors to the processor's registers, so the same code serves x86 
 import operator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+AVX512 = binding.get_host_cpu_features().get("avx512f", False)
 WIDTH = 16  # two AVX2 registers, which hides the latency of a multiply-add
+WIDEST = 32 if AVX512 else WIDTH
+BLOCK = 8 if AVX512 else 4  # rows of weights at a time: their sums fill half the registers at most
 TILE = 64  # the width at which one episode's units are worked out together
 
 FLOAT, WORD = ir.FloatType(), ir.IntType(32)
@@ -94,14 +97,7 @@ def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
 @intrinsic
 def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x * y + z. Written out, it rounds alike wherever it is compiled, which fusing by the compiler does not."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = values[0].type
-        kind = ir.FunctionType(vector, [vector] * 3)
-        function = builder.module.declare_intrinsic(f"llvm.fmuladd.v{x.width}f32", fnty=kind)
-        return builder.call(function, _widened(context, builder, signature, values))
-
-    return x(x, y, z), emit
+    return x(x, y, z), lambda *call: _emit_fma(call[1], *_widened(*call))
 
 
 @intrinsic
@@ -130,6 +126,59 @@ def rows_of(_: Any, cells: Any, width: Any) -> Any:
     return Rows(width.literal_value)(cells, width), emit
 
 
+@intrinsic(prefer_literal=True)
+def multiply_rows(_: Any, weights: Any, strides: Any, features: Any, columns: Any, out: Any, count: Any) -> Any:
+    """`out[i] = sum(weights[i, j] * features[j] for j in range(columns))`, for a constant `count` of rows.
+
+    `strides` are those of i and j, and `features[0]` is 1. There are two columns at least. Weights of width 1 serve
+    every lane.
+    """
+    width = features.width
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, number = ir.VectorType(FLOAT, width), values[3].type
+        down, across = (builder.extract_value(values[1], i) for i in (0, 1))
+        starts = [builder.mul(down, number(i)) for i in range(count.literal_value)]
+
+        def weight(index: Any) -> Any:
+            if weights.width == width:
+                return builder.load(_row(builder, values[0], index, width), align=4)
+            return splat(builder, builder.load(builder.gep(values[0], [index])), width)
+
+        biases, before = [weight(start) for start in starts], builder.block
+        loop, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        column, *totals = builder.phi(number), *(builder.phi(vector) for _ in starts)
+        feature = builder.load(_row(builder, values[2], column, width), align=4)
+        following = builder.add(column, number(1))
+        sums = [
+            _emit_fma(builder, feature, weight(builder.add(start, builder.mul(column, across))), total)
+            for start, total in zip(starts, totals, strict=True)
+        ]
+        for phi, first, later in zip([column, *totals], [number(1), *biases], [following, *sums], strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(later, loop)
+        builder.cbranch(builder.icmp_signed("<", following, values[3]), loop, after)
+        builder.position_at_end(after)
+        for i, total in enumerate(sums):
+            builder.store(total, _row(builder, values[4], number(i), width), align=4)
+
+    return types.none(weights, types.UniTuple(types.int64, 2), features, types.int64, out, count), emit
+
+
+def _row(builder: Any, start: Any, index: Any, width: int) -> Any:
+    """Emit a pointer to a whole row."""
+    pointer = builder.gep(start, [builder.mul(index, index.type(width))], inbounds=True)
+    return builder.bitcast(pointer, ir.VectorType(FLOAT, width).as_pointer())
+
+
+def _emit_fma(builder: Any, *operands: Any) -> Any:
+    vector = operands[0].type
+    kind = ir.FunctionType(vector, [vector] * 3)
+    return builder.call(builder.module.declare_intrinsic(f"llvm.fmuladd.v{vector.count}f32", fnty=kind), operands)
+
+
 def _element(rows: Any, index: Any) -> Any:
     """The type of `rows[index]`."""
     if not isinstance(rows, Rows):
@@ -145,9 +194,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     if isinstance(kind, types.SliceType):
         index = context.make_helper(builder, kind, index).start
     row, *lane = [builder.extract_value(index, i) for i in (0, 1)] if isinstance(kind, types.BaseTuple) else [index]
-    pointer = builder.gep(start, [builder.mul(row, row.type(rows.width))], inbounds=True)
     if isinstance(kind, types.Integer):
-        return builder.bitcast(pointer, ir.VectorType(FLOAT, rows.width).as_pointer())
+        return _row(builder, start, row, rows.width)
+    pointer = builder.gep(start, [builder.mul(row, row.type(rows.width))], inbounds=True)
     return builder.gep(pointer, lane, inbounds=True) if lane else pointer
 
 

@@ -90,7 +90,8 @@ def step(
         sums[0] = agent.tanh(sums[0])
     for i in range(units):
         workspace.features[1 + len(centre) + i] = workspace.sums[i]
-    agent.multiply(workspace, 0, workspace.shape.ends[-1], units, workspace.values)
+    outputs, stride = workspace.shape.ends[-1], workspace.stride
+    agent.multiply(workspace, workspace.weights, (stride, 1), outputs, stride, workspace.values)
     agent.decide(workspace, units)
     status[CLOCK] = status[CLOCK] + 1
     return True

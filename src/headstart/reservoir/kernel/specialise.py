@@ -6,7 +6,7 @@ import math
 import operator
 import random
 import types
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numba
@@ -27,10 +27,22 @@ _STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks 
 }
 
 
-class Specialiser:
-    """Copies values one after another. `reached` gathers the code and the constants among them."""
+def specialised(functions: Sequence[Any]) -> list[Any]:
+    """The functions, and all that they call, as compiled code."""
+    return [_Copier(compiling=True).copy(function) for function in functions]
 
-    def __init__(self) -> None:
+
+def reached(functions: Sequence[Any]) -> list[Any]:
+    """The code and the constants that decide what `specialised` gives."""
+    copier = _Copier(compiling=False)
+    for function in functions:
+        copier.copy(function)
+    return copier.reached
+
+
+class _Copier:
+    def __init__(self, compiling: bool) -> None:
+        self._compiling = compiling  # making a dispatcher takes far longer than all the rest
         self.reached: list[Any] = []
 
     def copy(self, value: Any, names: Set[str] = frozenset()) -> Any:
@@ -40,7 +52,7 @@ class Specialiser:
             return _GlobalRandomness()
         if isinstance(value, types.ModuleType | types.SimpleNamespace) or dataclasses.is_dataclass(type(value)):
             module = types.ModuleType(getattr(value, "__name__", type(value).__name__))
-            members = {name: getattr(value, name) for name in names & set(dir(value))}
+            members = {name: getattr(value, name) for name in names if hasattr(value, name)}
             vars(module).update(self._scope(members, names, again=False))
             return module
         if isinstance(value, types.FunctionType) and not (value.__module__ or "").startswith(("numpy", "numba")):
@@ -61,7 +73,8 @@ class Specialiser:
         defaults = tuple(self.copy(value, names) for value in function.__defaults__ or ())
         cells = tuple(types.CellType(self.copy(cell.cell_contents, names)) for cell in function.__closure__ or ())
         copy = types.FunctionType(code, scope, None, defaults, cells)
-        return numba.njit(copy, forceinline=True, boundscheck=True, **OPTIONS)  # a wrong index must not read memory
+        # A wrong index must not read memory.
+        return numba.njit(copy, forceinline=True, boundscheck=True, **OPTIONS) if self._compiling else copy
 
     def _code(self, code: types.CodeType) -> tuple[types.CodeType, set[str]]:
         names, constants = set(code.co_names), []

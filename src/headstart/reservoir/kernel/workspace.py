@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from numba.extending import register_jitable
 
 from headstart.core.jit import OPTIONS
-from headstart.reservoir.kernel.lanes import TILE
+from headstart.reservoir.kernel.lanes import BLOCK, TILE
 
 # The rows of `Workspace.status`.
 (
@@ -13,11 +13,9 @@ from headstart.reservoir.kernel.lanes import TILE
     TERMINATED,  # 1 if the last step reached a terminal state
     CLOCK,  # steps so far in the episode
     TOTAL,  # rewards so far in the episode
-    FLOOR,  # a total below this ends the episode
-    HORIZON,  # so do this many steps
+    LANE,  # its number
     KEY,  # of the episode's random numbers
     COUNTER,  # the task's random counter
-    UNITS,  # the lane's own reservoir size; the rest is padded with zeros
     VALUE,  # of the last action, when it was chosen
     RATE,  # SARSA's step size
     DISCOUNT,
@@ -26,8 +24,9 @@ from headstart.reservoir.kernel.lanes import TILE
     FAULT,  # 0 until an input is not finite
     FENCE,  # NaN until a task writes outside its lists
     STATUS_ROWS,
-) = range(17)
-SQUASHED, HEARS_ACTIONS, TRAITS = range(3)  # the rows of `Workspace.traits`, each 1 or 0
+) = range(15)
+# The rows of `Workspace.traits`: the network's own size, beyond which it is padded with zeros, and two flags.
+UNITS, SQUASHED, HEARS_ACTIONS, TRAITS = range(4)
 
 
 class Shape(NamedTuple):
@@ -49,8 +48,8 @@ class Workspace(NamedTuple):
     status: Any
     inputs: Any
     action: Any
-    state: Any
     allowed: Any  # 1 or 0 for each readout row
+    state: Any
     traits: Any  # of the lane's network
     last_action: Any
     values: Any  # the readout
@@ -60,7 +59,7 @@ class Workspace(NamedTuple):
     features: Any  # 1, the scaled inputs, the units
     previous: Any  # the features when the last action was chosen
     sums: Any
-    weights: Any  # the readout's rows, then the units'
+    weights: Any  # the readout's rows, then the units' in blocks of BLOCK rows, each block column by column
 
 
 @register_jitable(forceinline=True, **OPTIONS)
@@ -72,9 +71,9 @@ def lay_out(cells: Any, shape: Shape, capacity: int) -> Workspace:
     """
     parts, outputs, stride = len(shape.ends), shape.ends[-1], 1 + shape.inputs + capacity
     action = STATUS_ROWS + shape.inputs
-    state = action + parts
-    allowed = state + shape.state
-    traits = allowed + outputs
+    allowed = action + parts
+    state = allowed + outputs
+    traits = state + shape.state
     last_action = traits + TRAITS
     values = last_action + parts
     centre = values + outputs
@@ -84,16 +83,16 @@ def lay_out(cells: Any, shape: Shape, capacity: int) -> Workspace:
     previous = features + stride
     sums = previous + stride
     weights = sums + (capacity + TILE - 1) // TILE * TILE
-    size = weights + (outputs + capacity) * stride
+    size = weights + (outputs + (capacity + BLOCK - 1) // BLOCK * BLOCK) * stride
     return Workspace(
         shape,
         stride,
         size,
         cells[0:STATUS_ROWS],
         cells[STATUS_ROWS:action],
-        cells[action:state],
-        cells[state:allowed],
-        cells[allowed:traits],
+        cells[action:allowed],
+        cells[allowed:state],
+        cells[state:traits],
         cells[traits:last_action],
         cells[last_action:values],
         cells[values:centre],

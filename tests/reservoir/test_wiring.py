@@ -1,6 +1,7 @@
 """A wired network must compute what its mapping says: the source's values, of the linked inputs, summed over copies."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ import headstart as hs
 from headstart.mappings.mapping import Copy, Link, Mapping
 from headstart.methods import METHODS
 from headstart.methods.context import TransferContext
-from headstart.reservoir.network import Scaler, spectral_radius
+from headstart.reservoir.network import ACTION, MEMORY, Network, Scaler, spectral_radius
 from headstart.reservoir.wiring import wire
 from headstart.tasks.resolve import resolve
 from headstart.tasks.spaces import interface_of
+from headstart.tasks.transitions import Transitions
 
 CARS = "MountainCar2D", "MountainCar3D"
 BUCKETS = [0, 1, 2, 3] * 2 + [4, 5, 6, 7] * 2
@@ -33,7 +35,8 @@ def named(inputs, actions):
 def transferred(method, source, target, units=3, seed=0):
     source, target = resolve(source), resolve(target)
     network = random_network(source.interface, units, scaler=Scaler.declared(source))
-    context = TransferContext(policy_of(source.interface, network), target, seed, None, Scaler.declared(target))
+    policy = policy_of(source.interface, network)
+    context = TransferContext(policy, target, seed, None, Scaler.declared(target), policy.transitions)
     return network, METHODS[method](context)[0].network
 
 
@@ -210,3 +213,61 @@ def test_too_many_copies_are_refused():
     interface = named("a", "l")
     with pytest.raises(hs.HeadstartError, match="fewer copies"):
         wired(random_network(interface, 10), interface, interface, *[Copy((), ())] * 101)
+
+
+def heard_by(network, interface):
+    """The same network, with units before its own that hold the last action, and that its own hear."""
+    ears, seen = network.outputs, 1 + network.inputs
+    weights = np.insert(np.insert(network.weights, [ears] * ears, 0, axis=0), [seen] * ears, 0, axis=1)
+    weights[2 * ears :, seen : seen + ears] = np.random.default_rng(2).normal(size=(network.units, ears))
+    return policy_of(interface, Network(weights, network.scaler, [ACTION] * ears + [MEMORY], squashed=True))
+
+
+def test_units_that_hear_the_last_action_hear_it_along_the_mapping():
+    source, target = named("ab", "lmr"), named("ba", "rlm")
+    old = heard_by(random_network(source, 3), source)
+    new = policy_of(target, wired(old.network, source, target, Copy(links("ab"), links("lmr"))))
+    assert list(new.network.roles) == list(old.network.roles)
+    for seen in sequence(2):
+        assert source.actions[old.act(seen)] == target.actions[new.act(seen[::-1])]
+        np.testing.assert_allclose(new.values[[1, 2, 0]], old.values, atol=1e-4)
+
+
+def test_a_squashed_action_stays_squashed_and_is_heard_with_its_sign():
+    source, target = named("ab", {"push": (-1, 1)}), named("ab", {"spare": (-1, 1), "pull": (-5, 5)})
+    old = heard_by(random_network(source, 3), source)
+    new = policy_of(target, wired(old.network, source, target, Copy(links("ab"), (Link("pull", "push", -5),))))
+    for seen in sequence(2):
+        np.testing.assert_allclose(new.act(seen), [0, -5 * old.act(seen)[0]], atol=1e-4)
+
+
+def test_a_discrete_action_is_chosen_where_its_setting_is_the_nearest():
+    source, target = named("ab", {"main": (0, 2), "side": (-1, 1)}), named("ab", ["idle", "left", "up", "right"])
+    network = Network(np.array([[0, 1, 0], [0, 0, 1]]), Scaler([0, 0], [1, 1]))
+    actions = Link("up", "main", 2), Link("left", "side", -1), Link("right", "side", 1)
+    policy = policy_of(target, wired(network, source, target, Copy(links("ab"), actions)))
+    levels = {"idle": [-0.8, 0.4], "left": [-0.5, -0.6], "up": [0.4, 0.6], "right": [0.1, 0.9]}
+    assert {target.actions[policy.act(np.array(seen))]: seen for seen in levels.values()} == levels
+
+
+def test_a_continuous_action_follows_the_sources_choice():
+    source, target = named("ab", ["idle", "back", "on"]), named("ab", {"push": (-2, 2)})
+    network = Network(np.array([[0, 0, 0], [-1, -3, 0], [-1, 3, 0]]), Scaler([0, 0], [1, 1]))
+    seen = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    sample = Transitions(seen, np.zeros((300, 1)), np.zeros(300), np.arange(300))
+    mapping = Mapping((Copy(links("ab"), (Link("push", "back", -2), Link("push", "on", 2))),))
+    policy = policy_of(target, wire(network, source, target, mapping, network.scaler, sample))
+    assert [policy.act(np.array([a, 0.5]))[0] for a in (-0.9, 0, 0.9)] == pytest.approx([-2, 0, 2], abs=0.2)
+
+
+def test_only_links_between_kinds_may_share_a_target():
+    twice = Mapping((Copy((), (Link("x", "l"), Link("x", "r", -1))),))
+    twice.check(named("a", "lr"), named("a", {"x": (-1, 1)}))
+    with pytest.raises(hs.HeadstartError, match="'x' twice"):
+        twice.check(named("a", "lr"), named("a", "xy"))
+
+
+def test_a_mapping_of_the_second_format_opens():
+    actions = Link("action[0]", "action[2]"), Link("action[1]", "action[1]", -1), Link("action[1]", "action[3]")
+    (copy,) = Mapping.load(Path(__file__).parents[1] / "formats" / "mapping-2.json").copies
+    assert copy == Copy(links(["obs[0]"]), actions)

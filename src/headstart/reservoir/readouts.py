@@ -31,6 +31,11 @@ class ActionLinks:
         """Do discrete actions of the source set continuous ones of the target?"""
         return bool(self._steered.any())
 
+    @property
+    def cross(self) -> bool:
+        """Does any link join a discrete action to a continuous one?"""
+        return self.steers or bool(self._picked.any())
+
     def readout(self, network: Network, features: np.ndarray | None) -> np.ndarray:
         """The copy's value of each target action, in terms of the source's features, of which there may be a sample."""
         values, (centre, half), (new_centre, new_half) = network.w_out.astype(float), self._old, self._new

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from headstart.learners.actor_critic import warm_start
 from headstart.learners.actor_critic.resuming import restore, state_of
-from headstart.learners.actor_critic.training import Training
 from headstart.learners.base import DEFAULT_STEPS, Learned, Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.network import Scaler
@@ -31,7 +31,7 @@ class ActorCritic:
     def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
         if budget.over:
             return Learned()
-        training = Training(setting, start, budget, {})
+        training = warm_start.training_from(setting, start, budget)
         if state := setting.checkpoint.resume():
             restore(training, state)
         kept = budget.spent

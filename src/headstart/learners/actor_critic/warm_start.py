@@ -2,13 +2,26 @@
 
 import numpy as np
 
+from headstart.learners.actor_critic.training import WIDTH, Training
 from headstart.learners.base import Setting, WarmStart
+from headstart.learners.budget import Budget
 from headstart.reservoir.network import FREE
 from headstart.reservoir.readouts import ActionLinks
 from headstart.reservoir.wiring import wiring
 
 NEW_LOG_SPREAD = -1.0  # of the exploration in a continuous action that the source lacks
 RESCALED = 3  # rewards that differ by more than this factor in random play are taken to be in other units
+WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
+
+
+def training_from(setting: Setting, start: WarmStart, budget: Budget) -> Training:
+    """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762)."""
+    critic = carried_critic(start, setting)
+    training = Training(setting, start, budget, critic)
+    if start.whole:
+        training.progress.actor_from = len(setting.transitions.clock) + (WAIT if critic else FRESH_WAIT)
+        training.progress.actor_from = max(training.progress.actor_from, budget.spent + 64)
+    return training
 
 
 def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:
@@ -19,6 +32,8 @@ def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:
     if not (start.source and start.source.critic and start.mapping and len(start.mapping.copies) == 1):
         return {}
     source, target, critic = start.source, setting.task.interface, start.source.critic
+    if critic["hidden"].shape[1] != WIDTH:
+        return {}
     actions = ActionLinks(source.interface, target, start.mapping.copies[0])
     wired, (heard,) = wiring(source.network, source.interface, target, start.mapping, start.network.scaler)
     fixed = wired.roles != FREE, start.network.roles != FREE  # pruning takes free units, which no critic hears

@@ -7,12 +7,15 @@ from typing import Any, Protocol
 
 import gymnasium
 import numpy as np
+from gymnasium import wrappers
 
 from headstart.core.errors import HeadstartError
 from headstart.tasks.diagnostics import blame, check_inputs, check_reset, check_step
 from headstart.tasks.interface import MASK_KEY, Interface, has_range
 
-_NUMBERS = float, int, np.floating, np.integer
+TRANSPARENT = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker  # as `gymnasium.make` adds
+
+_ARRAY, _NUMBERS = np.ndarray, (float, int, np.floating, np.integer)
 
 
 class Actor(Protocol):
@@ -50,7 +53,9 @@ class Environment:
         self.info: Any = {}
         self.clock, self.terminated, self.truncated = 0, False, False
         self._seed: int | None = None
-        self._step, self._read, self._write = instance.step, interface.read, interface.write
+        self._step, self._read, self._write = _bare(instance, max_steps).step, interface.read, interface.write
+        self._first = int(interface.action_low[0]) if interface.action_shape is None else None
+        self._flat_shape = interface.flat_shape
         self._other_mask = _mask_source(instance) if interface.groups else None
 
     def reset(self, seed: int | None) -> None:
@@ -73,17 +78,22 @@ class Environment:
         self.clock += 1
         result: Any = None
         try:
-            result = self._step(self._read(raw))
-            self.observation, reward, terminated, truncated, self.info = result
+            # The commonest spaces are handled in line, since two more calls would slow a cheap environment by 5%.
+            result = self._step(self._read(raw) if self._first is None else int(raw[0]) + self._first)
+            observation, reward, terminated, truncated, self.info = result
+            self.observation = observation
             if type(reward) is not float:
                 reward = float(reward if isinstance(reward, _NUMBERS) else np.asarray(reward).item() + 0)
             if reward - reward:
                 raise ValueError("the reward is not finite")
-            self._write(self.observation, self.inputs)
+            if type(observation) is _ARRAY and observation.shape == self._flat_shape:
+                self.inputs[...] = observation
+            else:
+                self._write(observation, self.inputs)
             if self.info or self._other_mask or self.mask is not None:
                 self._look_for_mask()
             if terminated or truncated or self.clock >= self.max_steps:
-                self.terminated, self.truncated = bool(terminated), bool(truncated or not terminated)
+                self.terminated, self.truncated = bool(terminated), bool(truncated or self.clock >= self.max_steps)
                 return reward, self.terminated, self.truncated
         except (Exception, SystemExit) as error:
             raise self._failure(error, result) from error
@@ -167,6 +177,13 @@ class RandomActor:
 def layers_of(env: gymnasium.Env) -> list[gymnasium.Env]:
     """Its wrappers from the outside in, then the environment itself."""
     return [env, *layers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def _bare(env: Any, max_steps: int) -> gymnasium.Env:
+    """Without the outer wrappers that could change no step of an episode that is cut at `max_steps` anyway."""
+    while type(env) in TRANSPARENT and vars(env).get("_max_episode_steps", max_steps) >= max_steps:
+        env = env.env
+    return env
 
 
 def _mask_source(env: gymnasium.Env) -> Callable[[Any], Any] | None:

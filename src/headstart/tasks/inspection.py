@@ -16,12 +16,12 @@ from gymnasium import wrappers
 from headstart.core.errors import HeadstartError
 from headstart.tasks import user_code
 from headstart.tasks.diagnostics import OLD_GYM, blaming, check_reset
-from headstart.tasks.environment import Environment, layers_of
+from headstart.tasks.environment import TRANSPARENT, Environment, layers_of
 from headstart.tasks.interface import Interface
 from headstart.tasks.limits import ENDLESS, Cap, own_limits, safe_cap
 from headstart.tasks.spaces import interface_of, listed, text_fields
 from headstart.tasks.task import Task, close
-from headstart.tasks.variants import TRANSPARENT, UNNAMED, changes_in, name_of, titled
+from headstart.tasks.variants import UNNAMED, changes_in, name_of, titled
 
 
 class Surroundings:

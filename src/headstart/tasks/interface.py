@@ -110,7 +110,7 @@ class Interface:
     def write(self, observation: Any, out: np.ndarray) -> None:
         """Flatten an observation into `out`."""
         try:
-            if type(observation) is np.ndarray and observation.shape == self._flat_shape:
+            if type(observation) is np.ndarray and observation.shape == self.flat_shape:
                 out[...] = observation
             else:
                 for field, share in self._shares:
@@ -137,6 +137,8 @@ class Interface:
         """The action as the environment takes it. Continuous values are clipped to their bounds."""
         if self.action_shape is None:
             return int(raw[0]) + self._first_action
+        if bounds := self._plain_bounds:
+            return np.fmin(np.fmax(np.asarray(raw, np.float32), bounds[0]), bounds[1])
         low, high, whole = self._limits
         values = np.add(raw, self._firsts) if self.groups else raw
         if len(self.groups) < len(low):
@@ -212,7 +214,8 @@ class Interface:
         )
 
     @functools.cached_property
-    def _flat_shape(self) -> tuple[int] | None:
+    def flat_shape(self) -> tuple[int] | None:
+        """That of the observations, if they are the inputs as they stand."""
         size = len(self.inputs)
         return (size,) if self.fields == (Field((), size),) else None
 
@@ -233,6 +236,12 @@ class Interface:
     @functools.cached_property
     def _layout(self) -> Slot:
         return self.slots or Slot(self.action_dtype, shape=self.action_shape)
+
+    @functools.cached_property
+    def _plain_bounds(self) -> list[np.ndarray]:
+        """The bounds in float32, if the action is a plain vector of those."""
+        plain = self.action_dtype == "float32" and self.action_shape == (self.continuous,)
+        return [bound.astype(np.float32) for bound in self._limits[:2] if plain]
 
     @functools.cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

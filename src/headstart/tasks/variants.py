@@ -9,16 +9,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
-from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from headstart.tasks.behaviour import Witness, attributes
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.environment import Environment, layers_of
+from headstart.tasks.environment import TRANSPARENT, Environment, layers_of
 from headstart.tasks.spaces import interface_of
 from headstart.tasks.task import Task
 
-TRANSPARENT = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
 UNNAMED = "the environment"
 COMPARED_STEPS = 30
 

@@ -21,7 +21,7 @@ _ARRAY, _NUMBERS = np.ndarray, (float, int, np.floating, np.integer)
 class Actor(Protocol):
     """Whatever chooses the actions of an episode."""
 
-    action: np.ndarray  # one buffer, which holds the latest raw action
+    action: np.ndarray  # one buffer, which holds the latest raw action, within its bounds
 
     def reset(self, key: int, /) -> None:
         """Start an episode."""
@@ -53,7 +53,8 @@ class Environment:
         self.info: Any = {}
         self.clock, self.terminated, self.truncated = 0, False, False
         self._seed: int | None = None
-        self._step, self._read, self._write = _bare(instance, max_steps).step, interface.read, interface.write
+        self._step, self._write = _bare(instance, max_steps).step, interface.write
+        self._read: Callable[[Any], Any] = interface.read
         self._first = int(interface.action_low[0]) if interface.action_shape is None else None
         self._flat_shape = interface.flat_shape
         self._other_mask = _mask_source(instance) if interface.groups else None
@@ -61,6 +62,7 @@ class Environment:
     def reset(self, seed: int | None) -> None:
         """Start an episode. Without a seed, the environment's random numbers go on from the last one."""
         self.clock, self._seed, self.terminated, self.truncated = 0, seed if seed is None else int(seed), False, False
+        self._read = self.interface.read
         try:
             self.begin(self.instance.reset(seed=self._seed))
         except (Exception, SystemExit) as error:
@@ -109,6 +111,8 @@ class Environment:
         choose, step, inputs, allowed = actor.step, self.step, self.inputs, self.allowed
         # A memoryview gives up one number several times as fast as an array.
         action = actor.action.data if self.interface.action_shape is None else actor.action
+        if self.interface.plain_bounds and actor.action.dtype == np.float32:
+            self._read = np.ndarray.copy  # clipping again would cost a tenth of a cheap step
         total = reward = 0.0
         for _ in range(horizon):
             if not choose(inputs, allowed, reward):

@@ -137,7 +137,7 @@ class Interface:
         """The action as the environment takes it. Continuous values are clipped to their bounds."""
         if self.action_shape is None:
             return int(raw[0]) + self._first_action
-        if bounds := self._plain_bounds:
+        if bounds := self.plain_bounds:
             return np.fmin(np.fmax(np.asarray(raw, np.float32), bounds[0]), bounds[1])
         low, high, whole = self._limits
         values = np.add(raw, self._firsts) if self.groups else raw
@@ -238,7 +238,7 @@ class Interface:
         return self.slots or Slot(self.action_dtype, shape=self.action_shape)
 
     @functools.cached_property
-    def _plain_bounds(self) -> list[np.ndarray]:
+    def plain_bounds(self) -> list[np.ndarray]:
         """The bounds in float32, if the action is a plain vector of those."""
         plain = self.action_dtype == "float32" and self.action_shape == (self.continuous,)
         return [bound.astype(np.float32) for bound in self._limits[:2] if plain]

@@ -1,6 +1,10 @@
 """Where to cut the episodes of an environment that states no time limit."""
 
-import time
+import contextlib
+import inspect
+import os
+from collections.abc import Iterator, Sized
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +14,10 @@ from headstart.tasks.environment import Environment, RandomActor
 
 LIMIT = "max_episode_steps"
 OWN_LIMITS = LIMIT, "max_episode_length", "max_steps"  # attributes in which environments may keep theirs
-ENDLESS = 1000  # steps in an episode, if the environment can go on for ever
-FAR = 10_000  # the least if it cannot, and how long an end is waited for: a year has 8,760 hours
-FURTHEST, SECONDS = 110_000, 2.0  # a quick environment is waited for longer: a day has 86,400 seconds
+ENDLESS = 1000  # the cap, if an episode can go on for ever
+FAR = 10_000  # the least cap if it cannot
+STEADY_STEPS, RANDOM_STEPS = 10_100, 3000  # for which an end is awaited: a week has 10,080 minutes
+FURTHEST = 600_000  # or as long as the environment hints, up to this: a year has 525,600
 
 
 class Cap(NamedTuple):
@@ -32,17 +37,31 @@ def own_limits(env: Environment) -> list[int]:
 def safe_cap(env: Environment) -> Cap:
     """A cap that cuts no episode that would end, as far as an episode or two can show.
 
-    An environment that ends even when one action is repeated has a clock or a store that runs out. If only random
-    play ends it, a policy can go round in circles, but needs no more steps than there are observations to avoid that.
+    An environment that ends even when one action is repeated has a clock, or a store that runs out. If only random
+    play ends it, a policy can go round in circles, but one that does not takes no more steps than there are states.
     """
-    own = own_limits(env)
+    own, hints = own_limits(env), [number + 1 for number in _hints(env.instance.unwrapped) if number < FURTHEST]
     least = max([ENDLESS, *own])
-    if _ends(env, _Impatient(env, least), max(FURTHEST, least)):
+    if _ends(env, RandomActor(env.interface, steady=True), max([STEADY_STEPS, *hints])):
         cap = least if env.clock in own else max(least, FAR, 10 * env.clock)
         return Cap(cap, () if env.truncated or env.clock in own else (_note(env, cap),), env.clock)
     counter, steps = _Counter(env), env.clock
-    cap = max(least, 2 * len(counter.seen)) if _ends(env, counter, FAR // 2) else least
+    cap = max(least, 2 * len(counter.seen)) if _ends(env, counter, RANDOM_STEPS) else least
     return Cap(cap, () if cap in own else (_note(env, cap),), steps + env.clock)
+
+
+def _hints(instance: object) -> Iterator[int]:
+    """The whole numbers that it holds or that its `step` names, and the lengths of its tables. One may be its end."""
+    kind = type(instance)
+    values = [*vars(instance).values(), *(value for base in kind.__mro__ for value in vars(base).values())]
+    if inspect.isfunction(step := getattr(kind, "step", None)):
+        values += [*step.__code__.co_consts, *map(step.__globals__.get, step.__code__.co_names)]
+    for value in values:
+        if isinstance(value, Integral) and value != os.getpid():
+            yield int(value)
+        elif isinstance(value, Sized) and not isinstance(value, str):
+            with contextlib.suppress(TypeError):  # an array with no dimensions
+                yield len(value)
 
 
 def _note(env: Environment, cap: int) -> str:
@@ -55,19 +74,6 @@ def _ends(env: Environment, actor: RandomActor, steps: int) -> bool:
     except HeadstartError:  # it was not built to go on so long, or else the run will meet this fault and name it
         return False
     return env.terminated or env.truncated
-
-
-class _Impatient(RandomActor):
-    """Repeats one action, and gives up on a slow environment."""
-
-    def __init__(self, env: Environment, least: int) -> None:
-        super().__init__(env.interface, steady=True)
-        self._env, self._least, self._deadline = env, max(FAR, least), time.monotonic() + SECONDS
-
-    def step(self, inputs: np.ndarray, allowed: np.ndarray, reward: float) -> bool:
-        if self._env.clock > self._least and time.monotonic() > self._deadline:
-            raise HeadstartError("no end in sight")
-        return (self._env.clock > 0 and self._env.mask is None) or super().step(inputs, allowed, reward)
 
 
 class _Counter(RandomActor):

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from headstart.core.streams import stream
-from headstart.learners.base import WARM_UP, Learned, Setting, WarmStart
+from headstart.learners.base import Learned, Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.learners.imitation.readout import Lessons, fit, reservoirs
 from headstart.learners.imitation.teacher import Teacher
 from headstart.reservoir.actions import action_ranges
 from headstart.reservoir.agent import Agent
 from headstart.reservoir.network import Network, Scaler
+from headstart.rollout import random_play
 from headstart.rollout.environment import opened
-from headstart.rollout.random_play import observed_scaler
 from headstart.tasks.environment import Environment
 from headstart.tasks.interface import Interface
 from headstart.tasks.task import Task
@@ -44,10 +44,10 @@ class Imitation:
         return STEPS
 
     def warm_up(self, task: Task) -> int:
-        return WARM_UP
+        return random_play.STEPS
 
     def scaler(self, task: Task, transitions: Transitions) -> Scaler:
-        return observed_scaler(task, transitions)
+        return random_play.observed_scaler(task, transitions)
 
     def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
         with opened(setting.task) as env:
@@ -111,7 +111,7 @@ class _Course:
         """Fit and play one student after another."""
         task, transitions, units = self._setting.task, self._setting.transitions, self._setting.units
         inputs = np.vstack([transitions.inputs, self._lessons().inputs])
-        scaler, last = observed_scaler(task, replace(transitions, inputs=inputs)), None
+        scaler, last = random_play.observed_scaler(task, replace(transitions, inputs=inputs)), None
         sizes: tuple[int, ...] = SIZES if units is None else (units,)
         while not (self._budget.over or self._kept_up):
             units, sizes = sizes[0], sizes[1:] or sizes

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from headstart.registry import load
     from headstart.verbs import compare, evaluate, export, imitate, plan, read_study, reproduce, show, train, transfer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ActorCritic", "Cma", "CompiledTask", "Curve", "HeadstartError", "Mapping", "Maze", "Near", "Run", "compare",
     "evaluate", "export", "imitate", "load", "plan", "read_study", "reproduce", "show", "sparse_code", "train",

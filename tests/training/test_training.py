@@ -25,7 +25,8 @@ def test_steps_are_counted_and_testing_adds_a_quarter_or_two_whole_episodes(budg
             taken.append(action)
             return super().step(action)
 
-    run = hs.train(Counted, env={"actions": 2, "length": length}, steps=budget, learner=learner, workers=1)
+    keywords = {"actions": 2, "length": length, "max_episode_steps": 1000}
+    run = hs.train(Counted, env=keywords, steps=budget, learner=learner, workers=1)
     assert len(taken) == run.steps + run.test_steps
     assert run.steps == budget and run.test_steps <= max(budget / 4, 2 * length)
     assert (run.curve.steps[0], run.curve.steps[-1]) == (0, run.steps)

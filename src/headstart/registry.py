@@ -23,7 +23,7 @@ _SAVED = {
     "reservoir-policy": "headstart.reservoir.policy:ReservoirPolicy",
     "patch-dictionary": "headstart.grid.dictionary:Dictionary",
     "grid-policy": "headstart.grid.policy:GridPolicy",
-    sb3.KIND: "headstart.sb3.agent:Agent",
+    sb3.KIND: "headstart.sb3.agents:Agent",
 }
 _PROBLEMS = {
     "environments": "headstart.training.problem:ReservoirProblem",

@@ -181,14 +181,25 @@ def compare(
 
 
 def read_study(
-    path: PathLike, *, metric: str | None = None, threshold: float | None = None, output: PathLike | None = None
+    path: Any,
+    *,
+    score: str | None = None,
+    baseline: str | None = None,
+    metric: str | None = None,
+    threshold: float | None = None,
+    output: PathLike | None = None,
 ) -> "Report":
-    """Judge a study's folder, or a `curves.csv` from any library. The page goes to `output`, or into the folder."""
+    """Judge a study's folder, a table of curves, or other tools' logs: a dict of each method's file, folder or glob.
+
+    `score` is the logs' column or tag, and `baseline` the method without transfer, where they are not plain. The page
+    goes to `output`, or into a study's folder.
+    """
     from headstart import study
     from headstart.report import Report
 
     _check_output(output, "page")
-    return _published(Report(study.read(path, metric=metric, threshold=threshold)), output)
+    found = study.read(path, score=score, baseline=baseline, metric=metric, threshold=threshold)
+    return _published(Report(found), output)
 
 
 def imitate(
@@ -242,8 +253,7 @@ def show(thing: Any, *, output: PathLike | None = None, seed: int = 0, **options
     if output is not None:
         from headstart.report import pictures
 
-        outputs.check(output, "picture", getattr(subject, "files", ()))
-        pictures.draw(subject, output)
+        pictures.draw(subject, output, getattr(subject, "files", ()))
     return subject.describe()
 
 

@@ -170,12 +170,19 @@ def tasks() -> Result:
     return {"tasks": rows}, printing.catalogue(rows)
 
 
-@command("metric", "threshold", output=output("FILE", "Write the page here (.html). Default: in a study's folder."))
+@command(
+    *("score", "baseline", "metric", "threshold"),
+    output=output("FILE", "Write the page here (.html). Default: in a study's folder."),
+)
 def report(
-    path: Annotated[Path, typer.Argument(help="A study's folder, or a curves.csv from any library.")], **options: Any
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="[NAME=]PATH...", help="A study's folder, a curves.csv, or each method's logs."),
+    ],
+    **options: Any,
 ) -> Result:
-    """Judge a saved study, or another library's curves."""
-    return _study(hs.read_study(path, **options), options.get("output"))
+    """Judge a saved study, or another library's curves or logs."""
+    return _study(hs.read_study(paths, **options), options.get("output"))
 
 
 @command(output=output("FILE", "Where to write it. Default: beside the policy, as .onnx or .csv."))

@@ -19,7 +19,7 @@ from headstart.core import storage
 from headstart.core.errors import HeadstartError
 from headstart.core.settings import difference
 from headstart.learners.budget import Budget
-from headstart.reservoir.network import Network, Scaler
+from headstart.learners.state import Arrays, network_arrays, network_from, prefixed, under
 from headstart.reservoir.policy import KIND as POLICY_KIND
 from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, RolloutResult
 from headstart.rollout.python import record
@@ -30,8 +30,6 @@ from headstart.tasks.transitions import Transitions
 KIND = "reservoir-checkpoint"
 INTERVAL = 2.0  # seconds between saves, or more if saving would take over a twentieth of the time
 REPLAYED = 300  # steps, on resuming
-
-Arrays = dict[str, np.ndarray]
 
 
 class Checkpoint:
@@ -73,10 +71,10 @@ class Checkpoint:
         if self._path is None:
             return record(self._task, batch, allowance)
         name = f"{_digest(batch)}_"
-        if (steps := _under(name, self._recorded)) and (result := self._recalled(batch, allowance)):
+        if (steps := under(name, self._recorded)) and (result := self._recalled(batch, allowance)):
             return result, Transitions(**steps)
         result, transitions = record(self._task, batch, allowance)
-        self._recorded |= _prefixed(name, vars(transitions)) if result.complete else {}
+        self._recorded |= prefixed(name, vars(transitions)) if result.complete else {}
         return self._filed(batch, result), transitions
 
     def warm_up(self, seed: int, steps: int) -> Transitions:
@@ -86,9 +84,9 @@ class Checkpoint:
         even repeat itself cannot be judged so.
         """
         name = f"warm_up_{steps}_"
-        if not (stored := _under(name, self._recorded)):
+        if not (stored := under(name, self._recorded)):
             transitions = warm_up(self._task, seed, steps)
-            self._recorded |= _prefixed(name, vars(transitions))
+            self._recorded |= prefixed(name, vars(transitions))
             return transitions
         transitions, count = Transitions(**stored), min(steps, REPLAYED)
 
@@ -110,10 +108,10 @@ class Checkpoint:
             if not state or state["steps"][0] != self._began:  # with more steps, the warm-up may have grown
                 return None
             _, budget.spent, budget.next_check = state["steps"].tolist()
-            *passed, budget.best = (_network(_under(f"{i}_", state)) for i in range(len(state["points"]) + 1))
+            *passed, budget.best = (network_from(f"{i}_", state) for i in range(len(state["points"]) + 1))
             budget.policies = dict(zip(state["points"].tolist(), passed, strict=True))
-        budget.critic = _under("critic_", state)
-        return _under("learner_", state)
+        budget.critic = under("critic_", state)
+        return under("learner_", state)
 
     def keep(self, state: Arrays) -> None:
         if self._path is None:
@@ -125,8 +123,8 @@ class Checkpoint:
         def arrays() -> Arrays:
             found = {"steps": np.array(steps), "points": np.array(points, np.int64)}
             for i, network in enumerate(networks):
-                found |= _prefixed(f"{i}_", _arrays(network))
-            return found | _prefixed("critic_", critic) | _prefixed("learner_", state)
+                found |= network_arrays(f"{i}_", network)
+            return found | prefixed("critic_", critic) | prefixed("learner_", state)
 
         self._state = arrays
         if time.monotonic() > self._due:
@@ -153,8 +151,8 @@ class Checkpoint:
             "sizes": np.array([len(result) for result in results], np.int64),
             "numbers": np.concatenate([[], *results]),
         }
-        arrays |= _prefixed("recorded_", self._recorded) | _prefixed("state_", self._state())
-        arrays |= _prefixed("policy_", policy.arrays if policy else {})
+        arrays |= prefixed("recorded_", self._recorded) | prefixed("state_", self._state())
+        arrays |= prefixed("policy_", policy.arrays if policy else {})
         if sum(array.nbytes for array in arrays.values()) < storage.MAX_BYTES:  # or else an earlier point must do
             header = {"settings": self._settings, "policy": policy and policy.header}
             storage.save(self._path, storage.Stored(KIND, header, arrays))
@@ -172,31 +170,14 @@ class Checkpoint:
                 )
             results = np.split(stored.arrays["numbers"], np.cumsum(stored.arrays["sizes"]))[:-1]
             self._results = dict(zip(stored.arrays["trials"].tolist(), results, strict=True))
-        self._recorded, self._state = _under("recorded_", stored.arrays), lambda: _under("state_", stored.arrays)
+        self._recorded, self._state = under("recorded_", stored.arrays), lambda: under("state_", stored.arrays)
 
 
 def best_policy(checkpoint: storage.Stored) -> storage.Stored:
     """The policy that the run would have handed over when it was saved."""
     if not checkpoint.header.get("policy"):
         raise HeadstartError("this checkpoint holds no policy yet; repeat its command to resume the run")
-    return storage.Stored(POLICY_KIND, checkpoint.header["policy"], _under("policy_", checkpoint.arrays))
-
-
-def _prefixed(prefix: str, arrays: dict[str, Any]) -> Arrays:
-    return {prefix + name: np.asarray(array) for name, array in arrays.items() if array is not None}
-
-
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def _arrays(network: Network) -> dict[str, Any]:
-    return {"weights": network.weights, "roles": network.roles, "squashed": network.squashed} | vars(network.scaler)
-
-
-def _network(arrays: Arrays) -> Network:
-    scaler = Scaler(arrays["centre"], arrays["gain"])
-    return Network(arrays["weights"], scaler, arrays["roles"], squashed=bool(arrays["squashed"]))
+    return storage.Stored(POLICY_KIND, checkpoint.header["policy"], under("policy_", checkpoint.arrays))
 
 
 def _digest(batch: RolloutBatch) -> int:

@@ -33,9 +33,4 @@ class GivenMapping:
 def _mapping_of(mapping: Any) -> Mapping | None:
     if isinstance(mapping, str | os.PathLike):
         return Mapping.load(mapping)
-    if mapping is None or isinstance(mapping, Mapping):
-        return mapping
-    try:
-        return Mapping.from_json(mapping)
-    except (AttributeError, KeyError, TypeError) as error:
-        raise HeadstartError(f"mapping must be a Mapping, its JSON or its file, not {mapping!r:.80}") from error
+    return mapping if mapping is None or isinstance(mapping, Mapping) else Mapping.from_json(mapping)

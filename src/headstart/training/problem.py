@@ -14,6 +14,7 @@ from headstart.core.run import Policy, Run
 from headstart.learners.base import Learner, WarmStart
 from headstart.learners.budget import Limits
 from headstart.mappings.mapping import Mapping
+from headstart.methods import pruning
 from headstart.methods.context import TransferContext
 from headstart.reservoir.network import MAX_UNITS, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
@@ -93,11 +94,11 @@ class ReservoirProblem:
         if isinstance(source, ReservoirProblem):
             sources = [(source.task.interface, source._training.units or 0)]
         else:
-            sources = [(policy.interface, policy.network.units) for policy in self._policies(source)]
+            sources = [(policy.interface, pruning.size(policy.network)) for policy in self._policies(source)]
         most, target = self._training.units, self.task.interface
         for interface, units in sources:
             methods.check(method, interface, target, self._mapping.between(interface, target))
-            if method != "scratch" and most is not None and units > most:
+            if method not in ("auto", "scratch") and most is not None and units > most:
                 raise HeadstartError(f"the source has {units} units, more than units={most}; raise or drop that")
 
     def train(self, seed: int, resources: Resources) -> Run:
@@ -125,7 +126,7 @@ class ReservoirProblem:
             for start in starts
         ]
         return {
-            "text": methods.ranking(starts, contexts),
+            "text": methods.ranking(starts, contexts, method),
             "mapping": candidates[0]["mapping"],
             "candidates": candidates,
         }
@@ -158,9 +159,9 @@ class ReservoirProblem:
     def _contexts(
         self, sources: tuple[ReservoirPolicy, ...], seed: int, scaler: Scaler, transitions: Transitions
     ) -> list[TransferContext]:
-        task, given = self.task, self._mapping.between
+        task, given, units = self.task, self._mapping.between, self._training.units
         return [
-            TransferContext(source, task, seed, given(source.interface, task.interface), scaler, transitions)
+            TransferContext(source, task, seed, given(source.interface, task.interface), scaler, transitions, units)
             for source in sources
         ]
 
@@ -177,5 +178,5 @@ def _learner(learner: Any, task: Task) -> tuple[str, Learner]:
     for name, place in LEARNERS.items():
         if place == f"{type(learner).__module__}:{type(learner).__name__}":
             return name, learner
-    name = one_of("learner", ("cma" if task.compiled else "cma") if learner is None else learner, LEARNERS)
+    name = one_of("learner", ("cma" if task.compiled else "actor-critic") if learner is None else learner, LEARNERS)
     return name, pkgutil.resolve_name(LEARNERS[name])()

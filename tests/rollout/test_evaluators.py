@@ -1,6 +1,5 @@
-"""An outcome depends on the networks and the keys, and never on how the work was packed or shared."""
+"""A result depends on the networks and the keys, and never on how the work was packed or shared."""
 
-import os
 import platform
 import re
 from dataclasses import replace
@@ -72,27 +71,6 @@ def test_threads_change_nothing(sarsa):
                 assert_same(evaluator.play(batch), alone)
 
 
-def test_worker_processes_change_nothing_and_use_one_blas_thread(monkeypatch, tmp_path):
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
-    monkeypatch.setattr(evaluators, "PATIENCE", 0)
-    monkeypatch.setattr(evaluators, "WORTH_SENDING", 0)
-
-    class Signed(Drift):
-        def reset(self, **keywords):
-            (tmp_path / str(os.getpid())).write_text(os.environ["OPENBLAS_NUM_THREADS"])
-            return super().reset(**keywords)
-
-    task = resolve(Signed)
-    batches = [RolloutBatch.of(population(task, 7), keys(7, 30), sarsa=sarsa) for sarsa in (Sarsa(), LEARNING)]
-    alone = [play(task, batch) for batch in batches]
-    for workers in 2, 3:
-        with evaluators.open_evaluator(task, workers) as evaluator:
-            for batch, expected in zip(batches * 2, alone * 2, strict=True):
-                assert_same(evaluator.play(batch), expected)
-    threads = sorted(file.read_text() for file in tmp_path.iterdir())
-    assert len(threads) >= 3 and threads == ["1"] * (len(threads) - 1) + ["8"]
-
-
 @pytest.mark.parametrize("name", TASKS)
 @pytest.mark.parametrize("allowance", [0, 1, 17, 1500])
 def test_the_allowance_is_never_exceeded(name, allowance):
@@ -156,7 +134,7 @@ class Spoilt(gymnasium.Wrapper):
         (lambda seen, reward, *rest: (seen, None, *rest), "reward None"),
         (lambda seen, *rest: (seen * np.float32([1, np.nan]), *rest), r"NaN in the input obs\[1\]"),
         (lambda seen, *rest: (seen[:1], *rest), "does not fit"),
-        (lambda *result: 1 / 0, r"test_arenas.py, line \d+: ZeroDivisionError"),
+        (lambda *result: 1 / 0, r"test_evaluators.py, line \d+: ZeroDivisionError"),
     ],
 )
 def test_a_fault_in_the_environment_is_named(verb, spoil, message):

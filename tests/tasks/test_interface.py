@@ -84,11 +84,40 @@ def test_masks_of_several_choices_are_joined():
         interface.write_mask([1], out)
 
 
+def test_a_nested_mask_keeps_its_order_and_a_transposed_one_is_refused():
+    space, out = spaces.MultiDiscrete([[2, 2], [2, 2]]), np.empty(8)
+    mask = ((np.int8([1, 0]), np.int8([1, 0])), (np.int8([0, 1]), np.int8([1, 0])))
+    interface_of(BOX, space).write_mask(mask, out)
+    assert out.reshape(2, 2, 2).argmax(2).tolist() == space.sample(mask).tolist() == [[0, 0], [1, 0]]
+    with pytest.raises(HeadstartError, match="in their order"):
+        interface_of(BOX, spaces.MultiDiscrete([3, 3])).write_mask(np.ones((3, 2)), np.empty(6))
+
+
+def test_nested_actions_put_their_choices_first():
+    arm = spaces.Tuple([spaces.Box(0, 9, (2,), np.int32), spaces.MultiDiscrete([2, 2], start=[3, 0])])
+    space = spaces.Dict(arm=arm, brake=spaces.Box(-1, 1, ()), gear=spaces.Discrete(3, start=-1))
+    interface = Interface.from_json(interface_of(BOX, space).to_json())
+    assert (interface.groups, interface.continuous, interface.actions[4]) == ((2, 2, 3), 3, "gear[-1]")
+    action = interface.read(np.array([1, 0, 2, 3.6, 12, 0.5]))
+    assert space.contains(action) and action["gear"] == 1 and action["brake"] == 0.5
+    assert [part.tolist() for part in action["arm"]] == [[4, 9], [4, 0]]
+    assert interface.raw(action).tolist() == [1, 0, 2, 4, 9, 0.5]
+    out = np.empty(10)
+    for mask in {"gear": [0, 1, 0], "brake": None}, [1, 1, 1, 1, 0, 1, 0]:
+        interface.write_mask(mask, out)
+        assert out.tolist() == [1, 1, 1, 1, 0, 1, 0, 1, 1, 1]
+
+
+OLD_BOX = type("Box", (), {"__module__": "gym.spaces.box"})()
+
+
 @pytest.mark.parametrize(
     ("observations", "actions", "message"),
     [
         (spaces.Text(5), TWO, "Text is not supported"),
         (spaces.Dict(cars=spaces.Sequence(BOX)), TWO, r"Sequence \(at cars\)"),
+        (OLD_BOX, TWO, "observation space comes from the old `gym.spaces`.*from gymnasium import spaces"),
+        (BOX, OLD_BOX, "action space comes from the old"),
         (spaces.Graph(BOX, None), TWO, "Graph"),
         (spaces.Box(0, 255, (96, 96, 3), np.uint8), TWO, "27,648 inputs.*4,096"),
         (spaces.Discrete(10**12), TWO, "4,096"),

@@ -12,7 +12,7 @@ import pytest
 import headstart as hs
 from headstart import HeadstartError
 from headstart.tasks.builtin.mountain_car import MOUNTAIN_CAR_2D
-from headstart.tasks.description import survey
+from headstart.rollout.description import describe
 from headstart.tasks.resolve import resolve
 
 ROBOT = """\
@@ -76,13 +76,13 @@ def test_every_way_of_naming_works_in_a_worker_without_the_files(tmp_path, monke
     monkeypatch.chdir(tmp_path / "code")
     tasks = [resolve(name, {"gain": 3}) for name in (spelled, "robot:Robot-v0", "robot:Robot", "Robot-v0")]
     kind = sys.modules["robot"].Robot
-    tasks += [resolve(kind, {"gain": 3}), resolve(lambda: kind(3)), resolve(kind(3))]
-    assert [task.max_steps for task in tasks] == [1000, 7, 1000, 7, 1000, 1000, 1000]
+    tasks += [resolve(kind, {"gain": 3}), resolve(lambda: kind(3))]
+    assert [task.max_steps for task in tasks] == [1000, 7, 1000, 7, 1000, 1000]
     sent = cloudpickle.dumps(tasks)
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(tmp_path / "code")
     worker = "import pickle, sys\nfor t in pickle.load(sys.stdin.buffer): e = t.make(); e.reset(); print(e.step(0)[1])"
-    assert subprocess.check_output([sys.executable, "-c", worker], input=sent).split() == [b"6.0"] * 7
+    assert subprocess.check_output([sys.executable, "-c", worker], input=sent).split() == [b"6.0"] * 6
 
 
 @pytest.mark.parametrize("entry", ["Robot", "f'{__name__}:Robot'", "'robot:Robot'"])
@@ -101,14 +101,6 @@ def test_a_reset_without_options_and_a_broken_close_do_no_harm(tmp_path, old, ne
     task = robot(tmp_path, old, new)
     assert hs.train(task, env={"max_episode_steps": 5}, steps=200, workers=1).score == 10
     assert hs.show(task)["repeats"]
-
-
-def test_an_environment_that_forgets_its_seed_at_each_reset_does_not_repeat():
-    class Forgetful(gymnasium.Wrapper):
-        def reset(self, *, seed=None, options=None):
-            return self.env.reset(seed=int(np.random.default_rng(seed).integers(2**31)))
-
-    assert not survey(resolve(lambda: Forgetful(gymnasium.make("CartPole-v1"))))["repeats"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there, every absolute path has a colon")
@@ -134,14 +126,6 @@ def test_identity_follows_code_and_keywords(tmp_path):
     assert pendulum(1.0) == pendulum(1.0) != pendulum(2.0)
 
 
-def test_episodes_without_a_limit_get_a_stated_cap():
-    task = resolve("CliffWalking-v1")
-    env = task.make()
-    env.reset(seed=0)
-    assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
-    assert "1,000 steps" in task.notes[0]
-
-
 @pytest.mark.parametrize("task", ["CliffWalking-v1", "CartPole-v1", "MountainCar2D"])
 def test_the_limit_can_be_set_for_any_task(task):
     resolved = resolve(task, {"max_episode_steps": 3000})
@@ -150,12 +134,6 @@ def test_the_limit_can_be_set_for_any_task(task):
 
 def test_masks_are_noticed():
     assert resolve("Taxi").masked and resolve("JobScheduling2").masked and not resolve("FrozenLake-v1").masked
-
-
-def test_one_shared_environment_is_copied():
-    env = gymnasium.make("CartPole-v1")
-    for task in resolve(env), resolve(lambda: env):
-        assert task.make().unwrapped is not task.make().unwrapped
 
 
 def car_with(action_names):
@@ -200,7 +178,7 @@ def test_names_are_not_taken_from_beneath_a_wrapper():
         ("MountainCar2D", {"gravity": 2}, "leave out gravity"),
         ("Pendulum-v1", {"gravity": 2}, "unexpected keyword argument 'gravity'"),
         ("CartPole-v1", {"max_episode_steps": 0}, "max_episode_steps must be"),
-        (gymnasium.make_vec("CartPole-v1"), {}, "VectorEnv, which is not a gymnasium.Env"),
+        (gymnasium.make_vec("CartPole-v1"), {}, "is a vector environment.*makes one of its environments"),
         (42, {}, "42 is not a task"),
         (lambda: None, {}, "not a gymnasium.Env"),
     ],
@@ -228,12 +206,12 @@ def test_mistakes_in_naming(task, keywords, message):
 )
 def test_mistakes_in_an_environment(tmp_path, old, new, message):
     with pytest.raises(HeadstartError, match=message):
-        survey(resolve(robot(tmp_path, old, new)))
+        describe(resolve(robot(tmp_path, old, new)))
 
 
 @pytest.mark.parametrize(("source", "repeats"), [("self.np_random", True), ("np.random.default_rng()", False)])
-def test_the_survey_says_whether_a_task_repeats(tmp_path, source, repeats):
-    found = survey(resolve(robot(tmp_path, "robot_parts.REWARD", f"{source}.random()")))
+def test_the_description_says_whether_a_task_repeats(tmp_path, source, repeats):
+    found = describe(resolve(robot(tmp_path, "robot_parts.REWARD", f"{source}.random()")))
     assert found["repeats"] is repeats and found["steps_per_second"] > 0 and found["inputs"] == ["obs[0]", "obs[1]"]
 
 

@@ -70,8 +70,10 @@ class Worker:
 
     def close(self, grace: float = GRACE) -> None:
         """Interrupt its call, let it close what it has open, and wait for it to end. Any thread may do this."""
-        self._lifeline.close()
-        if not wait([self._process.sentinel], grace if self._called else 0):
+        with contextlib.suppress(OSError), self._lifeline:
+            self._lifeline.send_bytes(b"")  # closing is not enough if this process has forked
+        self._process.join(grace if self._called else 0)
+        if self._process.is_alive():
             with contextlib.suppress(OSError):
                 os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._process.join()

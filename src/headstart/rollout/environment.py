@@ -18,17 +18,26 @@ _open: dict[Task, Environment] = {}
 @contextlib.contextmanager
 def opened(task: Task) -> Iterator[Environment]:
     """An instance until the block ends. Blocks within it share that instance, and other threads wait their turn."""
-    if task.compiled:  # ours, so any number can be open
-        yield Environment(task.name, task.interface, task.max_steps, task.make())
+    if task.compiled:  # nothing is shared, so any number can be open
+        with _instance(task) as env:
+            yield env
         return
     with _turn, contextlib.ExitStack() as stack:
         if task not in _open:
-            instance = task.make()
-            if not task.borrowed:
-                stack.callback(close, instance)
-            _open[task] = Environment(task.name, task.interface, task.max_steps, instance)
+            _open[task] = stack.enter_context(_instance(task))
             stack.callback(_open.pop, task)
         yield _open[task]
+
+
+@contextlib.contextmanager
+def _instance(task: Task) -> Iterator[Environment]:
+    env = Environment(task.name, task.interface, task.max_steps, task.make())
+    try:
+        yield env
+    finally:
+        if not task.borrowed:
+            close(env.instance)
+        env.release()
 
 
 class Recorder(Environment):
@@ -46,8 +55,6 @@ class Recorder(Environment):
         (inputs, allowed), action = self._seen, np.array(raw, float)
         reward, terminated, truncated = super().step(raw)
         self._seen = self.inputs.copy(), self.allowed.copy()
-        if (terminated or truncated) and not np.isfinite(self.inputs).all():  # no policy acts on the last observation
-            self._seen = inputs, self._seen[1]
         self._rows.append((inputs, action, reward, self.clock - 1, allowed, *self._seen, terminated, truncated))
         return reward, terminated, truncated
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import gymnasium
@@ -57,7 +57,7 @@ class Environment:
         self._read: Callable[[Any], Any] = interface.read
         self._first = int(interface.action_low[0]) if interface.action_shape is None else None
         self._flat_shape = interface.flat_shape
-        self._other_mask = _mask_source(instance) if interface.groups else None
+        self._other_mask = _mask_source(instance, interface) if interface.groups else None
 
     def reset(self, seed: int | None) -> None:
         """Start an episode. Without a seed, the environment's random numbers go on from the last one."""
@@ -88,15 +88,15 @@ class Environment:
                 reward = float(reward if isinstance(reward, _NUMBERS) else np.asarray(reward).item() + 0)
             if reward - reward:
                 raise ValueError("the reward is not finite")
+            if terminated or truncated or self.clock >= self.max_steps:
+                self._end(bool(terminated), bool(truncated or self.clock >= self.max_steps))
+                return reward, self.terminated, self.truncated
             if type(observation) is _ARRAY and observation.shape == self._flat_shape:
                 self.inputs[...] = observation
             else:
                 self._write(observation, self.inputs)
             if self.info or self._other_mask or self.mask is not None:
                 self._look_for_mask()
-            if terminated or truncated or self.clock >= self.max_steps:
-                self.terminated, self.truncated = bool(terminated), bool(truncated or self.clock >= self.max_steps)
-                return reward, self.terminated, self.truncated
         except (Exception, SystemExit) as error:
             raise self._failure(error, result) from error
         return reward, False, False
@@ -130,6 +130,21 @@ class Environment:
             check_inputs(self.name, self.interface, self.inputs)
         except HeadstartError as error:
             raise self._failure(error) from None
+
+    def release(self) -> None:
+        """Forget the instance. One that has no `close` lets go of its simulator only when it is freed."""
+        del self.instance, self._step, self._other_mask
+
+    def _end(self, terminated: bool, truncated: bool) -> None:
+        """No policy acts on the last observation or its mask, so one that is missing or unsound is passed over."""
+        self.terminated, self.truncated, inputs = terminated, truncated, self.inputs.copy()
+        try:
+            self._write(self.observation, inputs)
+            if math.isfinite(inputs.sum()):
+                self.inputs[...] = inputs
+            self._look_for_mask()
+        except Exception:
+            self.allowed.fill(1)
 
     def _look_for_mask(self) -> None:
         mask = self.info.get(MASK_KEY) if isinstance(self.info, dict) and self.interface.groups else None
@@ -190,13 +205,13 @@ def _bare(env: Any, max_steps: int) -> gymnasium.Env:
     return env
 
 
-def _mask_source(env: gymnasium.Env) -> Callable[[Any], Any] | None:
+def _mask_source(env: gymnasium.Env, interface: Interface) -> Callable[[Any], Any] | None:
     """What gives the mask from the observation, if it is PettingZoo's and RLlib's key, or sb3-contrib's method."""
-    if isinstance(space := getattr(env, "observation_space", None), Mapping) and MASK_KEY in space.keys():  # noqa: SIM118
+    if any(field.path[:1] == (MASK_KEY,) for field in interface.fields):
         return lambda observation: observation[MASK_KEY]
     for layer in layers_of(env):
         if callable(method := getattr(layer, "action_masks", None)):
             return lambda observation: method()
-        if isinstance(layer, gymnasium.ActionWrapper):  # a mask from beneath it is for other actions
-            break
+        if isinstance(layer, gymnasium.ActionWrapper) or vars(layer).get("_action_space") is not None:
+            break  # a mask from beneath it is for other actions
     return None

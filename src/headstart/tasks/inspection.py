@@ -27,10 +27,16 @@ from headstart.tasks.variants import UNNAMED, changes_in, name_of, titled
 class Surroundings:
     """The environments and connections that there are before an environment is made."""
 
-    def __init__(self) -> None:
-        kinds = _kinds()
+    def __init__(self, known: bool) -> None:
+        """Looking takes some milliseconds, which an environment that is `known` to stand alone is spared."""
+        self._known = known
+        self._instances: list[gymnasium.Env] = []
+        if known:
+            return
+        if _connections():
+            gc.collect()  # an earlier instance may still hold the only connection
+        kinds, self._connections = _kinds(), _connections()
         self._instances = [thing for thing in gc.get_objects() if type(thing) in kinds]
-        self._connections = _connections()
 
     def held(self, env: gymnasium.Env) -> bool:
         """Was it here already?"""
@@ -38,7 +44,7 @@ class Surroundings:
 
     def left_by(self, env: gymnasium.Env) -> bool:
         """Does it talk to something outside this process?"""
-        return bool(_connections() - self._connections) or user_code.reaches(env, socket.socket)
+        return not self._known and (bool(_connections() - self._connections) or user_code.reaches(env, socket.socket))
 
 
 def inspected(
@@ -99,15 +105,16 @@ def _is_cached(factory: Callable[[], Any], made: gymnasium.Env) -> bool:
     function = getattr(factory, "func", factory)
     if not inspect.isfunction(function):
         return hasattr(function, "cache_info")
-    variables = inspect.getclosurevars(function)
-    held = [*variables.globals.values(), *variables.nonlocals.values()]
-    held += [part for value in held if type(value) is dict for part in value.values()]
-    if not any(hasattr(value, "cache_info") or any(value is layer for layer in layers_of(made)) for value in held):
-        return False
     with contextlib.suppress(Exception):
-        if (second := factory()).unwrapped is made.unwrapped:
-            return True
-        close(second)
+        variables = inspect.getclosurevars(function)
+        held = [*variables.globals.values(), *variables.nonlocals.values()]
+        held += [part for value in held if type(value) is dict for part in value.values()]
+        for cache in [value for value in held if hasattr(value, "cache_info")]:
+            held += gc.get_referents(*gc.get_referents(cache), cache)
+        if any(value is layer for value in held for layer in layers_of(made)):
+            if (second := factory()).unwrapped is made.unwrapped:
+                return True
+            close(second)
     return False
 
 

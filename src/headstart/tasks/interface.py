@@ -1,5 +1,6 @@
 """What a policy sees and does: named numbers, and their translation to and from an environment's own values."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ class Field:
     path: tuple[str | int, ...]  # the keys that lead to it
     size: int  # in inputs
     choices: tuple[tuple[int, int], ...] = ()  # (first value, count) of each choice
+    axes: int | None = dataclasses.field(default=None, compare=False)  # of its array; format 1 does not say
 
     def write(self, observation: Any, out: np.ndarray) -> None:
         """Fill `out`, which is this field's share of the inputs."""
@@ -158,8 +160,8 @@ class Interface:
     def to_json(self) -> dict[str, Any]:
         """As JSON values. An infinite bound is null."""
         bounds = {name: [x if math.isfinite(x) else None for x in getattr(self, name).tolist()] for name in _BOUNDS}
-        parts = {name: _nested(list, value) for name, value in asdict(self).items() if name != "slots" or value}
-        return parts | bounds
+        parts = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None or k not in _OPTIONAL})
+        return _nested(list, parts) | bounds
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Interface":
@@ -175,7 +177,7 @@ class Interface:
         return interface
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Interface) and self.to_json() == other.to_json()
+        return isinstance(other, Interface) and self._essentials == other._essentials
 
     def __hash__(self) -> int:
         return hash((self.inputs, self.actions))
@@ -203,6 +205,7 @@ class Interface:
             and (parts,) == self.action_low.shape == self.action_high.shape == (math.prod(self.action_shape or ()),)
             and self.continuous >= 0 < min(self.groups, default=1)
             and all(type(number) is int for number in (*self.groups, *(field.size for field in self.fields)))
+            and all(isinstance(field.axes, int | None) for field in self.fields)
             and all(isinstance(name, str) for name in self.inputs + self.actions)
             and all(isinstance(key, str | int) for field in self.fields for key in field.path)
             and all(field.choices == () or sum(n for _, n in field.choices) == field.size for field in self.fields)
@@ -212,6 +215,10 @@ class Interface:
             and sum(math.prod(slot.shape or ()) for slot in pieces) == parts
             and sorted(part for slot in pieces for part in range(parts)[slot.parts]) == list(range(parts))
         )
+
+    @functools.cached_property
+    def _essentials(self) -> dict[str, Any]:
+        return self.to_json() | {"fields": self.fields}
 
     @functools.cached_property
     def flat_shape(self) -> tuple[int] | None:
@@ -256,6 +263,7 @@ class Interface:
         return low, high, whole if whole.any() else None
 
 
+_OPTIONAL = "axes", "slots"  # left out when None, so that a policy of format 1 keeps its digest
 _BOUNDS = {"low": -math.inf, "high": math.inf, "action_low": -math.inf, "action_high": math.inf}
 
 

@@ -118,7 +118,7 @@ def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object =
     if isinstance(thing, CompiledTask):
         task = _compiled(thing, limit, digest)
     else:
-        factory, before = _factory(name, thing, passed, limit), Surroundings()
+        factory, before = _factory(name, thing, passed, limit), Surroundings(known=_is_gymnasiums(thing))
         with blaming(f"making {name}"):
             made = factory()
         if isinstance(made, CompiledTask):
@@ -136,6 +136,11 @@ def _compiled(task: CompiledTask, limit: int | None, digest: str) -> Task:
     task = replace(task, max_steps=limit) if limit else task
     masked = task.allowed is not None
     return Task(task.name, task.interface, task.max_steps, masked, task.env, digest, task, spaces=task.spaces())
+
+
+def _is_gymnasiums(thing: Any) -> bool:
+    plain = isinstance(thing, EnvSpec) and not thing.additional_wrappers
+    return plain and getattr(thing.entry_point, "__module__", "").startswith("gymnasium.envs.")
 
 
 def _takes(thing: Any, keyword: str) -> bool:

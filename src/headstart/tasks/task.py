@@ -1,6 +1,7 @@
 """A task, however the user named it."""
 
 import contextlib
+import gc
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,6 +41,8 @@ class Task:
 
     def make(self) -> gymnasium.Env:
         """An instance as the user's code gives it. To play one, use `rollout.environment.opened`."""
+        if self.connected:
+            gc.collect()  # an earlier instance may still hold the only connection
         with blaming(f"making {self.name}"):
             return self.factory()
 

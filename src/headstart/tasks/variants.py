@@ -1,6 +1,7 @@
 """What to call a task, and how it differs from the stock environment of that name."""
 
 import contextlib
+import functools
 import inspect
 import runpy
 import sys
@@ -59,14 +60,18 @@ def changes_in(env: gymnasium.Env) -> list[str]:
 def is_stock(spec: EnvSpec) -> bool:
     """Is its class still as its file defines it? A constant of the class is a common way to change the physics."""
     kind: Any = load_env_creator(str(spec.entry_point))
+    return _members(kind) == _written(kind)
+
+
+@functools.cache
+def _written(kind: type) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):  # that the module is imported already
-        written = runpy.run_module(kind.__module__)[kind.__name__]
-    return _members(kind) == _members(written)
+        return _members(runpy.run_module(kind.__module__)[kind.__name__])
 
 
 def _members(kind: type) -> dict[str, Any]:
     members = {name: value for name, value in vars(kind).items() if name == "__init__" or not name.startswith("__")}
-    del members["metadata"]
+    members.pop("metadata", None)
     return {name: value.__code__ if inspect.isfunction(value) else repr(value) for name, value in members.items()}
 
 

@@ -120,17 +120,12 @@ def test_added_sensors_are_left_unlinked():
 
 @pytest.mark.parametrize("kind", ["", "NoVel"])
 def test_each_axis_gets_a_copy(kind):
-    first, second, *_ = match(*played(f"MountainCar2D{kind}", 0), *played(f"MountainCar3D{kind}", 1))
+    first, *_ = match(*played(f"MountainCar2D{kind}", 0), *played(f"MountainCar3D{kind}", 1))
     assert {copy.inputs[0].target: pairs(copy.actions) for copy in first.copies} == {
-        "x": {"west": "left", "east": "right"},
-        "y": {"south": "left", "north": "right"},
+        "x": {"west": "left", "neutral": "neutral", "east": "right"},
+        "y": {"south": "left", "neutral": "neutral", "north": "right"},
     }
     assert all((link.scale, link.offset) == (1, 0) for copy in first.copies for link in copy.inputs)
-    across = next(copy for copy in second.copies if copy.inputs[0].target == "x")
-    assert pairs(across.actions) == dict.fromkeys(["neutral", "south", "north"], "neutral") | {
-        "west": "left",
-        "east": "right",
-    }
 
 
 def test_each_part_of_a_multi_discrete_action_goes_with_its_axis():

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -68,16 +68,9 @@ def search(
 
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
     ranked = sorted(choices, key=lambda choice: -sum(map(_merit, choice)))
-    whole = [tuple(reading.copy for reading in choice) for choice in ranked[:MAPPINGS]]
-    found = list(whole)
-    if len(groups) > 1:  # which way of idling composes best depends on the source's weights
-        idle = set(target.actions).difference(*map(_controls, ranked[0]))
-        found = [tuple(map(_without_idling, copies)) for copies in whole]
-        found[1:1] = whole[0], tuple(_without_idling(copy, idle) for copy in whole[0])
-    slight = 2 * len(whole[0][0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
-    return _matches(
-        [*map(Mapping, list(dict.fromkeys(found))[: 1 if slight else MAPPINGS]), *[in_order] * equal], ranked[0][0]
-    )
+    found = [Mapping(_composed(choice)) for choice in ranked[:MAPPINGS]]
+    slight = 2 * len(found[0].copies[0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
+    return _matches([*found[: 1 if slight else MAPPINGS], *[in_order] * equal], ranked[0][0])
 
 
 def _matches(mappings: list[Mapping], best: Reading) -> Matches:
@@ -158,15 +151,20 @@ def _plain(reading: Reading) -> float:
     return float(np.mean([(link.scale, link.offset) == (1, 0) for link in reading.copy.inputs if not link.change]))
 
 
-def _without_idling(copy: Copy, spared: Container[str] = ()) -> Copy:
-    """Without the links to the action that stands for several, if a choice remains.
+def _composed(readings: Sequence[Reading]) -> tuple[Copy, ...]:
+    """Each copy values its own actions and those that no copy controls, and not the other copies'.
 
-    A policy that never idles has an arbitrary value for idling, which would decide which copy gets its way.
+    To it those are idling, for which a policy that never idles has an arbitrary value.
     """
-    counts = Counter(link.source for link in copy.actions)
-    kept = tuple(link for link in copy.actions if counts[link.source] == 1 or link.target in spared)
-    return replace(copy, actions=kept) if len(kept) > 1 else copy
+    copies = []
+    for reading in readings:
+        others = set().union(*map(_controls, readings)) - _controls(reading)
+        copies.append(replace(reading.copy, actions=tuple(x for x in reading.copy.actions if x.target not in others)))
+    return tuple(copies)
 
 
 def _controls(reading: Reading) -> set[str]:
-    return {link.target for link in _without_idling(reading.copy).actions}
+    """The target actions that alone stand for one of the source's; or all, if that leaves no choice."""
+    counts = Counter(link.source for link in reading.copy.actions)
+    own = {link.target for link in reading.copy.actions if counts[link.source] == 1}
+    return own if len(own) > 1 else {link.target for link in reading.copy.actions}

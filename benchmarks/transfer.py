@@ -1,63 +1,195 @@
-"""Target steps to a level, for `auto` against scratch, on related pairs and on unrelated or misleading ones."""
+"""Target steps that `auto` and scratch need, on changed tasks, on many sources and on sources that cannot help.
 
+A saving is the ratio of the median steps to a level, which is scratch's median final score unless the row names one.
+"""
+
+import argparse
+import functools
 import math
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import bodies
 import numpy as np
 import pairs
-from reach import arguments, held_out, median, random_play, reach
-from scipy import stats
+from bodies import CHEETAH, HOPPER, LANDER, THROTTLED, WALKER, WINDY, Body
+from reach import held_out, median, random_play
 
 import headstart as hs
 from headstart.core.text import short
+from headstart.study.statistics import paired_interval
+from headstart.tasks.compiled import CompiledTask
 
-ALLOWANCE = 1000  # steps added to each median, so that a policy that passes at once gives a finite ratio
-
-
-def runs(pair: pairs.Pair, steps: int, seeds: range) -> tuple[list[hs.Run], list[hs.Run]]:
-    """Each seed trains a source of its own."""
-    options = {"steps": steps, "test_episodes": held_out(pair.target.name)}
-    scratch, auto = [], []
-    for seed in seeds:
-        source = hs.train(pair.source, seed=seed + 10**6, steps=source_steps(pair), test_episodes=1).policy
-        if not pair.trained:
-            weights = source.network.weights
-            weights[:] = np.random.default_rng(seed).normal(size=weights.shape)
-        scratch.append(hs.train(pair.target, seed=seed, **options))
-        auto.append(hs.transfer(source, pair.target, seed=seed, **options))
-    return scratch, auto
+ALLOWANCE = 1000  # the least steps that a run counts as taking, which are the warm-up's
 
 
-def source_steps(pair: pairs.Pair) -> int:
-    return 5 * budget(pair) if pair.trained else 4000
+class Curve(NamedTuple):
+    steps: np.ndarray
+    score: np.ndarray
+
+    def reach(self, level: float) -> float:
+        passed = self.steps[self.score >= level]
+        return max(float(passed[0]), ALLOWANCE) if len(passed) else math.inf
 
 
-def budget(pair: pairs.Pair) -> int:
-    return 200_000 if pair.level in (475, -100) else 3_000_000
+class Runs:
+    """Sources and scratch's curves are kept in a folder, since several rows use the same."""
+
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.seeds, self._sources, self._folder = options.seeds, options.sources or len(options.seeds), folder
+
+    def source(self, body: Body, seed: int) -> Any:
+        seed = self.seeds.start + (seed - self.seeds.start) % self._sources
+        if not (path := self._path(body, seed, "source")).exists():
+            hs.train(body.make, seed=seed + 10**6, steps=body.steps, test_episodes=1, workers=1).policy.save(path)
+        return hs.load(path)
+
+    def scratch(self, body: Body) -> list[Curve]:
+        for seed in self.seeds:
+            if not (path := self._path(body, seed, "scratch")).exists():
+                curve = hs.train(body.make, seed=seed, **_options(body)).curve
+                np.savez(path, steps=curve.steps, score=curve.score)
+        return [Curve(**np.load(self._path(body, seed, "scratch"))) for seed in self.seeds]
+
+    def auto(self, source: Any, body: Body, seed: int) -> hs.Run:
+        return hs.transfer(source, body.make, seed=seed, **_options(body))
+
+    def autos(self, source: Body, body: Body) -> list[Curve]:
+        return [_curve(self.auto(self.source(source, seed), body, seed)) for seed in self.seeds]
+
+    def _path(self, body: Body, seed: int, kind: str) -> Path:
+        return self._folder / (re.sub(r"\W+", "-", f"{body.name} {body.steps} {seed} {kind}") + ".npz")
+
+
+def _options(body: Body) -> dict[str, int]:
+    episodes = held_out(body.name) if isinstance(body.make, CompiledTask) else 10 if "Lander" in body.name else 4
+    return {"steps": body.steps, "test_episodes": episodes, "workers": 1}
+
+
+def _curve(run: hs.Run) -> Curve:
+    return Curve(run.curve.steps, run.curve.score)
+
+
+def _saving(scratch: list[Curve], auto: list[Curve], level: float | None = None) -> list[Any]:
+    """The level, each arm's median steps to it, and their ratio."""
+    level = median([curve.score[-1] for curve in scratch]) if level is None else level
+    steps = [median([curve.reach(level) for curve in arm]) for arm in (scratch, auto)]
+    return [f"{level:.0f}", *(short(x) if math.isfinite(x) else "never" for x in steps), round(steps[0] / steps[1], 1)]
+
+
+def _score(policy: Any, body: Body, seed: int) -> float:
+    episodes = 5 * _options(body)["test_episodes"]
+    return float(hs.evaluate(policy, body.make, episodes=episodes, seed=seed, workers=1).mean())
+
+
+def _built_in(task: CompiledTask, steps: int) -> Body:
+    return Body(task.name, task, steps)  # type: ignore[arg-type]
+
+
+def physics(runs: Runs, source: Body, target: Body) -> list[Any]:
+    """Level | Scratch | auto | Times fewer | Unchanged | Final less unchanged (95%) | Worst run, of the source's gain"""
+    done = {seed: runs.auto(runs.source(source, seed), target, seed) for seed in runs.seeds}
+    final = np.array([_score(run.policy, target, seed) for seed, run in done.items()])
+    unchanged = np.array([_score(runs.source(source, seed), target, seed) for seed in runs.seeds])
+    worst = ((final - unchanged) / np.abs(unchanged - random_play(target.make(), 10))).min()
+    low, high = paired_interval(final, unchanged, 0.05)
+    saving = _saving(runs.scratch(target), [*map(_curve, done.values())])
+    return [*saving, f"{unchanged.mean():.0f}", f"{low:.0f} to {high:.0f}", f"{worst:+.0%}"]
+
+
+def rewired(runs: Runs, body: Body) -> list[Any]:
+    """Share of the source's gain after the warm-up | At 10k steps | Seeds at 90% by then"""
+    chance, shares = random_play(body.make(), 10), []
+    for seed in runs.seeds:
+        source, target = runs.source(body, seed), bodies.rewired(body, seed)._replace(steps=10_000)
+        first = hs.transfer(source, target.make, seed=seed, method="mapping", steps=1, test_episodes=1, workers=1,
+                            mapping=hs.plan(source, target.make, seed=seed)["mapping"])  # fmt: skip
+        last = hs.transfer(source, target.make, seed=seed, steps=target.steps, test_episodes=1, workers=1)
+        gain = _score(source, body, seed) - chance
+        shares.append([(_score(run.policy, target, seed) - chance) / gain for run in (first, last)])
+    return [*(f"{share:.0%}" for share in np.median(shares, axis=0)), sum(last >= 0.9 for _, last in shares)]
+
+
+def savings(runs: Runs, source: Body, target: Body, level: float | None = None) -> list[Any]:
+    """Level | Scratch | auto | Times fewer"""
+    return _saving(runs.scratch(target), runs.autos(source, target), level)
+
+
+def many(runs: Runs, useful: Body, target: Body) -> list[Any]:
+    """Level | The useful one alone | Among 20 | Ratio | Seeds that chose it"""
+    others = [HOPPER, WALKER, CHEETAH, bodies.negated(LANDER), bodies.negated(HOPPER), bodies.negated(THROTTLED)]
+    others += [bodies.stock(name, 2000) for name in ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "Swimmer-v5")]
+    others += [body._replace(steps=steps) for body in (LANDER, THROTTLED, HOPPER) for steps in (1200, 1600, 2000)]
+    others = [body for body in [*others, LANDER] if body != useful][:19]
+    among, chosen = [], 0
+    for seed in runs.seeds:
+        sources = [runs.source(body, runs.seeds.start) for body in others]
+        sources.insert(place := 7 * seed % 20, runs.source(useful, seed))
+        run = runs.auto(sources, target, seed)
+        among.append(_curve(run))
+        chosen += run.details["source"] == place
+    level = median([curve.score[-1] for curve in runs.scratch(target)])
+    return [*_saving(runs.autos(useful, target), among, level), chosen]
+
+
+def untrained(runs: Runs, source: Body, target: Body, level: float) -> list[Any]:
+    """Level | Scratch | auto | Times fewer"""
+    curves = []
+    for seed in runs.seeds:
+        policy = runs.source(source._replace(steps=4000), seed)
+        policy.network.weights[:] = np.random.default_rng(seed).normal(size=policy.network.weights.shape)
+        curves.append(_curve(runs.auto(policy, target, seed)))
+    return _saving(runs.scratch(target), curves, level)
+
+
+def rows(seed: int) -> Iterator[tuple[str, str, functools.partial]]:
+    """Each row's table, its name, and what measures it."""
+
+    def row(table: str, measure: Any, *arguments: Any) -> tuple[str, str, functools.partial]:
+        name = " -> ".join(part.name for part in arguments if isinstance(part, Body))
+        return table, "untrained " * (measure is untrained) + name, lambda runs: (measure, measure(runs, *arguments))
+
+    def built_in(pair: pairs.Pair) -> tuple[Body, Body, float]:
+        steps = 200_000 if pair.level in (475, -100) else 3_000_000
+        return _built_in(pair.source, 5 * steps), _built_in(pair.target, steps), pair.level
+
+    changed = bodies.heavier(HOPPER), bodies.heavier(WALKER), bodies.lamed(CHEETAH), WINDY
+    for source, target in zip((HOPPER, WALKER, CHEETAH, LANDER), changed, strict=True):
+        yield row("physics", physics, source, target)
+    for body in HOPPER, WALKER, LANDER:
+        yield row("rewired", rewired, body)
+    yield row("kinds", savings, LANDER, THROTTLED)
+    yield row("kinds", savings, THROTTLED, LANDER)
+    yield row("many", many, LANDER, WINDY)
+    for pair in pairs.related(seed):
+        yield row("pairs", savings, *built_in(pair))
+    for pair in pairs.unrelated():
+        yield row("unrelated", savings if pair.trained else untrained, *built_in(pair))
+    yield row("unrelated", savings, HOPPER, WALKER)
+    yield row("unrelated", savings, bodies.negated(LANDER), LANDER)
+    games = [_built_in(pairs.TASKS[f"Keepaway{size}"], 10_000_000) for size in ("3v2", "4v3", "5v4")]
+    for source, target in zip(games, games[1:], strict=False):
+        yield row("keepaway", savings, source, target)
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__)
-    print("| Related pair | Level | Scratch | auto | Times fewer |\n|---|---|---|---|---|")
-    ratios = []
-    for pair in filter(lambda pair: options.wanted(pair.name), pairs.related(options.first_seed)):
-        both = runs(pair, budget(pair), options.seeds)
-        scratch, auto = (median([reach(run, pair.level) for run in arm]) for arm in both)
-        ratios.append((scratch + ALLOWANCE) / (auto + ALLOWANCE))
-        print(f"| {pair.name} | {pair.level} | {short(scratch)} | {short(auto)} | {ratios[-1]:.1f} |", flush=True)
-    print(f"\nGeometric mean: {math.prod(ratios) ** (1 / max(len(ratios), 1)):.1f}\n")
-
-    print("| Unrelated pair | Scratch | auto | Final score, auto - scratch (95%) | 5% of scratch's gain |")
-    print("|---|---|---|---|---|")
-    seeds = range(options.seeds.start, options.seeds.start + 2 * len(options.seeds))
-    for pair in filter(lambda pair: options.wanted(pair.name), pairs.unrelated()):
-        both = runs(pair, budget(pair), seeds)
-        scratch, auto = (median([reach(run, pair.level) for run in arm]) for arm in both)
-        finals = [[run.score for run in arm] for arm in both]
-        differences = np.subtract(finals[1], finals[0])  # the two runs at a seed share their held-out episodes
-        error = stats.t.ppf(0.975, len(seeds) - 1) * differences.std(ddof=1) / math.sqrt(len(seeds))
-        low, high = differences.mean() - error, differences.mean() + error
-        gain = np.mean(finals[0]) - random_play(pair.target.env())
-        print(
-            f"| {pair.name} | {short(scratch)} | {short(auto)} | {low:.1f} to {high:.1f} | {gain / 20:.1f} |",
-            flush=True,
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="run only the rows whose 'table: name' holds one of these")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0, help="the defaults were tuned on seeds from 100 up")
+    parser.add_argument("--sources", type=int, help="let the seeds share so many sources; by default each has its own")
+    parser.add_argument("--cache", type=Path, help="keep sources and scratch's curves in this folder")
+    options = parser.parse_args()
+    options.seeds = range(options.first_seed, options.first_seed + options.seeds)
+    with tempfile.TemporaryDirectory() as temporary:
+        runs, last = Runs(options, options.cache or Path(temporary)), None
+        for table, name, run in rows(options.first_seed):
+            if not options.only or any(part in f"{table}: {name}" for part in options.only):
+                measure, cells = run(runs)
+                if table != last:
+                    print(f"\n| {table} | {measure.__doc__} |\n" + "|---" * (len(cells) + 1) + "|")
+                print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+                last = table

@@ -49,6 +49,7 @@ def conversions(model: Model, source: Sample, target: Sample) -> Units:
 
     priors = Priors(source, target)
     starts = (priors.costs(padded(standard(same))) - priors.costs(padded(fit.estimate)))[1::2, :-2].sum(0)
+    starts[(low == new_low) & (high == new_high)] = 0
     refuted = ((starts > REFUTED) | (by_ranges & (ranged_gap < same_gap / 2))) & (same_gap > 3 * CLOSE)
     unchanged = np.where(source.is_input, standard(same), fit.estimate)
     kept = not refuted[source.is_input].any() and model.gain(target, unchanged) >= BROKEN * fit.gain

@@ -1,7 +1,6 @@
 """A study with its page: one self-contained HTML file, verdict first."""
 
 import html
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,9 +45,7 @@ class Report:
             wide=any(figure.get_figwidth() > 7 for _, figure in transferred),
             mappings=self._mappings(),
             runs=self._runs(),
-            settings={
-                name: _plain(value) for name, value in summary.get("settings", {}).items() if value not in (None, {})
-            },
+            settings={name: text for name, value in summary.get("settings", {}).items() if (text := _plain(value))},
         )
 
     def save(self, path: storage.PathLike | None = None) -> Path:
@@ -90,5 +87,13 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _plain(value: Any, nested: bool = False) -> str:
+    """A setting in words, without what was left at its default."""
+    if isinstance(value, dict):
+        parts = ((name, _plain(part, nested=True)) for name, part in value.items())
+        text = ", ".join(part if name == "name" else f"{name} {part}" for name, part in parts if part)
+    elif isinstance(value, list):
+        text = ", ".join(_plain(part, nested=True) for part in value)
+    else:
+        return "" if value is None else str(value)
+    return f"({text})" if nested and "," in text else text

@@ -45,8 +45,9 @@ class Schedule:
         try:
             while self.done < self.total:
                 progress(self.done, self.total)
-                for _ in range(workers.capacity() - len(running)):
-                    if job := self._next():
+                capacity = workers.capacity()
+                for _ in range(capacity - len(running)):
+                    if job := self._next(capacity):
                         if self.folder and workers.local:
                             job = replace(job, checkpoint=self.folder.checkpoint(job.method, job.seed))
                         running[workers.submit(job)] = job
@@ -67,8 +68,9 @@ class Schedule:
         saved = self.folder and (SOURCE, seed) in self.trials and self.folder.source(seed).exists()
         return not (self._given or saved)
 
-    def _next(self) -> Job | None:
-        if not self._ready and self._unopened:
+    def _next(self, capacity: int) -> Job | None:
+        """Sources are learned a little ahead of need, so that no worker waits for the last of them."""
+        if len(self._ready) < capacity and self._unopened:
             seed = self._unopened.popleft()
             if self._lacks_source(seed):
                 return Job(self.source, SOURCE, seed)

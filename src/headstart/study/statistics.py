@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import special
+import scipy  # which loads `special` on first use, so that no worker does
 
 ALPHA = 0.05
 UNSEEN_SKEW = 1.0  # a few runs usually miss the tail that would show their skewness
@@ -53,7 +53,7 @@ def seeds_to_settle(method: np.ndarray, scratch: np.ndarray, alpha: float, most:
     """How many runs of each would give a verdict four times in five, if the means and spreads seen are true."""
     runs = np.arange(min(len(method), len(scratch)) + 1, most + 1)
     error = np.sqrt((method.var(ddof=1) + scratch.var(ddof=1)) / runs)
-    needed = (special.stdtrit(runs - 1, 1 - alpha / 2) + special.ndtri(0.8)) * error
+    needed = (scipy.special.stdtrit(runs - 1, 1 - alpha / 2) + scipy.special.ndtri(0.8)) * error
     enough = runs[abs(method.mean() - scratch.mean()) > needed + _rounding(method, scratch)]
     return int(enough[0]) if len(enough) else None
 
@@ -83,8 +83,8 @@ def _lower_bound(a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
     # term, applied here as a factor, and only ever outwards.
     unseen = UNSEEN_SKEW * np.abs(share_a**1.5 / math.sqrt(n) - share_b**1.5 / math.sqrt(m))
     skew = np.maximum(third_b - third_a + unseen, 0)
-    z = special.ndtri(1 - alpha / 2)
-    quantile = special.stdtrit(freedom, 1 - alpha / 2) * np.exp(skew * (2 * z**2 + 1) / (6 * z))
+    z = scipy.special.ndtri(1 - alpha / 2)
+    quantile = scipy.special.stdtrit(freedom, 1 - alpha / 2) * np.exp(skew * (2 * z**2 + 1) / (6 * z))
     bound = a.mean(-1) - b.mean(-1) - quantile * error
 
     # One disastrous run of b inflates the error, and would hide that every run of a beat every run of b.

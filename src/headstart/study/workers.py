@@ -13,7 +13,7 @@ from headstart.core.pool import GRACE, Worker, WorkerDied
 from headstart.core.problem import Resources
 from headstart.study.jobs import Job, Outcome, Parcel, carry_out, carry_out_elsewhere
 
-PATIENCE = 0.3  # seconds: a study that ends sooner starts no process
+PATIENCE = 0.1  # seconds: a study that ends sooner starts no process
 ATTEMPTS = 3  # at a job whose worker dies
 SWITCH_INTERVAL = 2e-4  # seconds; at Python's 5 ms, workers wait on a thread that this process's own run holds up
 
@@ -118,8 +118,8 @@ class _Pool:
             self._closed.set()
         for _ in self._threads:
             self._queue.put(None)
-        for process in self._processes:
-            process.close()
+        with ThreadPoolExecutor(len(self._threads)) as closers:
+            closers.map(Worker.close, self._processes)
         self._threads[0].join(timeout=GRACE)
 
     def _serve(self, run: Callable[[Job], Outcome]) -> None:

@@ -1,4 +1,4 @@
-"""How often simulated studies give a verdict: falsely, and when there is a gain. The tables of docs/verdicts.md."""
+"""How often simulated studies give a verdict: falsely, and when there is a gain. docs/verdicts.md quotes it."""
 
 import numpy as np
 from scipy import stats
@@ -57,6 +57,12 @@ def looking_again(shape, corrected):
     return percent(np.any(found, axis=0))
 
 
+def in_pairs(shape, seeds):
+    """One study at a time, so fewer of them."""
+    pairs = zip(draw(shape, seeds)[: STUDIES // 10], draw(shape, seeds), strict=False)
+    return percent([statistics.direction(*statistics.paired_interval(*arms, statistics.ALPHA)) != 0 for arms in pairs])
+
+
 def show(title, rows, columns=tuple(f"{seeds} seeds" for seeds in SEEDS)):
     print(f"\n{title}\n{aligned([['', *columns], *rows])}")
 
@@ -80,4 +86,8 @@ if __name__ == "__main__":
         "Any verdict at 5, 10, 20 or 40 seeds, all runs from one distribution",
         [[shape, looking_again(shape, True), looking_again(shape, False)] for shape in (*shapes, "censored")],
         ("corrected", "uncorrected"),
+    )
+    show(
+        "Any verdict seed by seed, all runs from one distribution",
+        [[shape, *(in_pairs(shape, seeds) for seeds in SEEDS)] for shape in (*shapes, "censored")],
     )

@@ -7,7 +7,7 @@ import scipy  # which loads `special` on first use, so that no worker does
 
 ALPHA = 0.05
 UNSEEN_SKEW = 1.0  # a few runs usually miss the tail that would show their skewness
-SUBSETS = 14  # a sign-flip test tries up to 2 ** SUBSETS patterns of signs
+SUBSETS = 13  # a sign-flip test tries up to 2 ** SUBSETS patterns of signs
 MAX_FLIPPED = 200  # differences; with more, the t interval is as good
 ROUNDING = 1e-9  # relative: a difference below it is no difference
 

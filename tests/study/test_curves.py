@@ -109,6 +109,11 @@ def test_a_short_fine_tuning_after_a_long_source_starts_again(tmp_path):
     assert (found.span, found.verdicts) == ((0, 20), {"tuned": "helped"})
 
 
+def test_longer_rollouts_are_no_continued_counter(tmp_path):
+    found = study(tmp_path, curves(lambda seed: range(20, 121, 20), lambda seed: range(10, 111, 10)))
+    assert found.span == (20, 110)
+
+
 def test_a_late_start_that_could_be_lost_rows_is_refused(tmp_path):
     with pytest.raises(HeadstartError, match="'tuned' at seed 0 starts at 50"):
         study(tmp_path, curves(lambda seed: range(50, 101, 10)))

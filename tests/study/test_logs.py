@@ -139,6 +139,8 @@ def test_event_files_of_a_resumed_run_are_one_run(tmp_path):
 )
 def test_files_folders_and_globs(monitors, paths):
     (monitors / "tuned/seed0/settings.csv").write_text("rate,batch\n0.1,64\n")
+    (monitors / "tuned/seed0/progress.csv").touch()
+    monitor(monitors / "scratch/seed0/eval/monitor.csv", [-1000])
     assert areas(read(paths)) == EXPECTED
 
 

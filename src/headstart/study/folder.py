@@ -15,7 +15,6 @@ import hashlib
 import io
 import json
 import re
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -144,11 +143,14 @@ class Folder:
 
     def tidy(self) -> None:
         """Remove what only unfinished runs need, and what a crash left half written."""
-        shutil.rmtree(self._checkpoints, ignore_errors=True)
-        for partial in self.path.glob(".*.partial"):
-            with contextlib.suppress(OSError):
+        for checkpoint in self._checkpoints.glob("*-[0-9]*.npz"):
+            checkpoint.unlink()
+        for partial in [*self.path.glob(".*.partial"), *self._checkpoints.glob(".*.partial")]:
+            with contextlib.suppress(OSError):  # a newer one may be another command's, which is still writing it
                 if re.fullmatch(r"\.[0-9a-f]{32}", partial.stem) and partial.stat().st_mtime < self._opened:
                     partial.unlink()
+        with contextlib.suppress(OSError):
+            self._checkpoints.rmdir()
 
     def _study(self, manifest: dict[str, Any], trials: Iterable[Trial]) -> Study:
         if not manifest["looks"]:

@@ -52,7 +52,7 @@ def final(curve: Curve) -> float:
 
 def first(curve: Curve, warm_up: float) -> float:
     """The score when the warm-up is over. A later point would hold some learning, so none is interpolated."""
-    return float(curve.score[max(np.searchsorted(curve.steps, warm_up, "right") - 1, 0)])
+    return float(curve.score[max(int(np.searchsorted(curve.steps, warm_up, "right")) - 1, 0)])
 
 
 def steps_to(curve: Curve, threshold: float) -> float:

@@ -12,7 +12,7 @@ from headstart.study import metrics
 from headstart.study.folder import CURVES, MANIFEST, Folder
 from headstart.study.logs import alignment, finding
 from headstart.study.logs.finding import Found
-from headstart.study.logs.formats import MAP_EPISODE, SCORE, Columns, Series, visible
+from headstart.study.logs.formats import MAP_EPISODE, SCORE, Columns, Monitor, Series, visible
 from headstart.study.result import Study
 from headstart.study.trial import SCRATCH, Trial
 
@@ -111,7 +111,7 @@ def _from_logs(given: Path | dict[str, list[PathLike]], score: str | None, basel
     trials = {method: _trials(method, runs) for method, runs in series.items()}
     logs = [one.log for _, found in chosen.values() for one in found]
     on_maps = all(isinstance(log, Columns) and log.column([MAP_EPISODE]) is not None for log in logs)
-    trials, span, caveats = alignment.aligned(trials, episodes=on_maps)
+    trials, span, caveats = alignment.aligned(trials, on_maps, from_zero=all(isinstance(log, Monitor) for log in logs))
     repeated = sum(len(run.steps) for runs in series.values() for run in runs)
     if repeated := repeated - sum(len(trial.curve.steps) for runs in trials.values() for trial in runs):
         caveats.append(f"Scores at one step of one run were averaged ({repeated:,} such row{'s' * (repeated > 1)}).")

@@ -202,8 +202,8 @@ class Study:
         if theirs is not baseline:  # a start below random play is the source's fault only if it is below scratch's too
             high = max(high, float(interval(ours, baseline, self._alpha(self.look))[1]))
         side = better * int(statistics.direction(low, high))
-        arms = (ours - theirs, np.zeros(seeds)) if self.paired else (ours, theirs)
-        needed = None if side else statistics.seeds_to_settle(*arms, self._alpha(self.look + 1))
+        gains, others = (ours - theirs, np.zeros(seeds)) if self.paired else (ours, theirs)
+        needed = None if side else statistics.seeds_to_settle(gains, others, self._alpha(self.look + 1))
         return judgement | {"verdict": VERDICTS[side], "interval": [low, high], "more_seeds": needed and needed - seeds}
 
     def _against(self, method: str, reference: str) -> str | None:

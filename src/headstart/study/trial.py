@@ -1,6 +1,6 @@
 """What a study keeps of each run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,4 +38,4 @@ class Trial:
         """The inverse of `to_json`."""
         saved = values["curve"]
         curve = Curve(np.array(saved["steps"]), np.array(saved["score"], float), saved["axis"])
-        return cls(**values | {"curve": curve, "notes": tuple(values["notes"])})
+        return replace(cls(**values), curve=curve, notes=tuple(values["notes"]))

@@ -46,8 +46,12 @@ def design(summary: Row) -> str:
 
 def sentence(row: Row, baseline: Row, context: Context) -> str:
     """The grounds for one method's verdict, what follows from it, and how it compares with doing nothing."""
-    unbeaten = context.unbeaten is not None and f"No method beat random play, which scores {number(context.unbeaten)}."
-    return " ".join(filter(None, [_grounds(row, baseline, context), _against_unchanged(row, context), unbeaten]))
+    parts = [_grounds(row, baseline, context)]
+    if context.unchanged is not None:
+        parts.append(_against_unchanged(row, context.unchanged))
+    if context.unbeaten is not None:
+        parts.append(f"No method beat random play, which scores {number(context.unbeaten)}.")
+    return " ".join(parts)
 
 
 def _grounds(row: Row, baseline: Row, context: Context) -> str:
@@ -70,13 +74,11 @@ def _grounds(row: Row, baseline: Row, context: Context) -> str:
     return f"{effect} ({low} to {high}). {outcome}"
 
 
-def _against_unchanged(row: Row, context: Context) -> str | None:
-    if context.unchanged is None:
-        return None
-    scores = f"ended at {number(row['final'])}, and the source unchanged scores {number(context.unchanged)}."
+def _against_unchanged(row: Row, unchanged: float) -> str:
+    scores = f"ended at {number(row['final'])}, and the source unchanged scores {number(unchanged)}."
     if row["against_unchanged"] == "helped":
         return f"It {scores}"
-    doubt = ", as far as these seeds show" * (row["final"] > context.unchanged)
+    doubt = ", as far as these seeds show" * (row["final"] > unchanged)
     return f"Learning was no better than keeping the old policy{doubt}: it {scores}"
 
 
@@ -113,7 +115,7 @@ def _steps(row: Row, key: str = "steps_to_threshold") -> str:
 def table(summary: Row) -> list[list[str]]:
     """One column for each method and one row for each measure, with their headings."""
     rows = summary["methods"].values()
-    judged = [row if row["verdict"] else {} for row in rows]
+    judged: list[Row] = [row if row["verdict"] else {} for row in rows]
     measures = {
         "area under the curve": [number(row["auc"]) for row in rows],
         "final score": [number(row["final"]) for row in rows],

@@ -87,8 +87,8 @@ def processes(count: int, problems: list[Parcel]) -> Iterator[Workers]:
         sys.setswitchinterval(interval)
 
 
-class _Stopped(BaseException):
-    """Ends this process's own run when its study is over."""
+class _Stopped(KeyboardInterrupt):
+    """Ends this process's own run when its study is over. As after Ctrl-C, the run saves its checkpoint."""
 
 
 class _Pool:

@@ -27,15 +27,18 @@ def curve(steps: np.ndarray, score: np.ndarray, run: str) -> Curve:
     return Curve(unique, np.bincount(places, score) / counts)
 
 
-def aligned(trials: Trials, episodes: bool) -> tuple[Trials, Span, list[str]]:
-    """The runs, the span on which all have scores, and what a reader should know of it. Refuses to guess."""
+def aligned(trials: Trials, episodes: bool, from_zero: bool) -> tuple[Trials, Span, list[str]]:
+    """The runs, the span on which all have scores, and what a reader should know of it.
+
+    `episodes` says that each point is known to be one, and `from_zero` that the steps are known to count from zero.
+    """
     notes = []
     if not episodes and _cut_short(trials) and _are_episodes(trials):
         episodes = True
         notes.append("Every run has as many rows, at steps of its own, so each row is taken for one episode.")
     if episodes:
         trials = {method: [_with(run, axis="episodes") for run in runs] for method, runs in trials.items()}
-    else:
+    elif not from_zero:
         trials, shifted = _rebased(trials)
         notes += shifted
     if ended := _cut_short(trials):
@@ -72,6 +75,7 @@ def _rebased(trials: Trials) -> tuple[Trials, list[str]]:
         gap = np.array([np.diff(run.curve.steps[:10]).max(initial=0) for run in runs])
         late = delay > np.maximum(2 * gap, slack)
         moved = (delay > 0) & (abs(overrun - delay) <= delay / 10)
+        moved &= (first == 0) | (ends[method][:, 0] > gap)  # longer rollouts also log later, and end later
         continued = moved if moved.all() else moved & (delay >= gap)
         if late.all() and gap.all():
             continued = continued | (overrun > slack)

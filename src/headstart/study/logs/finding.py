@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from headstart.core.errors import HeadstartError, one_of
+from headstart.core.tables import Table
 from headstart.study.logs.events import Events
 from headstart.study.logs.formats import SCORE, Columns, Evaluations, Log, Monitor, Panel, Series, key, sheet
 
@@ -57,6 +59,8 @@ def find(patterns: Sequence[str | os.PathLike[str]]) -> list[Found]:
             f"{', '.join(map(str, patterns)):.200} holds no log: no monitor.csv, progress.csv, evaluations.npz, "
             "event file, or CSV with a column of steps"
         )
+    if any(isinstance(one.log, Monitor) and not _monitors_tests(one.log) for one in found):
+        found = [one for one in found if not _monitors_tests(one.log)]
     return list({one.log.path.resolve(): one for one in found}.values())
 
 
@@ -76,18 +80,17 @@ def under(folder: Path) -> Iterator[Log]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if (seen := seen + len(folders) + len(names)) > MAX_FILES:
             raise HeadstartError(f"{folder} holds over {MAX_FILES:,} files, the limit; give the logs' own folder")
-        logs = [log for name in sorted(names) if (log := _recognised(Path(parent, name)))]
-        # A monitor of the test episodes counts those episodes' steps, not the steps of training.
-        yield from (log for log in logs if not (isinstance(log, Monitor) and _is_for_tests(log.path, folder)))
+        yield from (log for name in sorted(names) if (log := _recognised(Path(parent, name))))
 
 
-def _is_for_tests(path: Path, folder: Path) -> bool:
-    parts = path.relative_to(folder).parts[-2:]
-    return any(re.match(r"(eval|evaluation|test)([-_.](env|logs?|monitor)\b|$)", part) for part in parts)
+def _monitors_tests(log: Log) -> bool:
+    """Such a monitor counts the steps of the test episodes, not those of training."""
+    named = (re.match(r"(eval|evaluation|test)([-_.](env|logs?|monitor)\b|$)", part) for part in log.path.parts[-2:])
+    return isinstance(log, Monitor) and any(named)
 
 
 def _recognised(path: Path) -> Log | None:
-    """A tool's file must be sound, or a run would be dropped in silence. Other tables may be about anything."""
+    """A tool's file counts even if it is empty, or its run would be dropped in silence."""
     if path.name.startswith("."):
         return None
     if re.search(r"tfevents|evaluations.*\.npz$", path.name):
@@ -95,7 +98,7 @@ def _recognised(path: Path) -> Log | None:
     if path.suffix.lower() not in (".csv", ".tsv"):
         return None
     if not (log := sheet(path)) and path.name.endswith(("progress.csv", "monitor.csv")):
-        raise HeadstartError(f"{path} has no column of steps, as if its run never began; remove that run")
+        return (Monitor if path.name.endswith("monitor.csv") else Columns)(Table(path), [], [])
     return log
 
 
@@ -110,7 +113,9 @@ def choose(methods: dict[str, list[Found]], score: str | None) -> dict[str, tupl
     chosen = {}
     for method, found in methods.items():
         options = [option for kind in KINDS for option in _offers(found, kind, score).items()]
-        chosen[method] = min(options, key=lambda option: option[0] in EVALUATION) if options else _refuse(found, score)
+        if not options:
+            _refuse(found, score)
+        chosen[method] = min(options, key=lambda option: option[0] in EVALUATION)
     if {"training", "evaluation"} <= {origin(name) for name, _ in chosen.values()}:
         read = ", ".join(f"{method} has {found[0].log.scores[name]}" for method, (name, found) in chosen.items())
         raise HeadstartError(f"scores from training cannot be compared with scores from evaluation ({read})")
@@ -150,7 +155,7 @@ def _is_stub(one: Found) -> bool:
     return isinstance(one.log, Events) and one.run == one.log.path and not one.log.scores
 
 
-def _refuse(found: list[Found], score: str | None) -> tuple[str, list[Found]]:
+def _refuse(found: list[Found], score: str | None) -> NoReturn:
     names = {name: spelled for one in found for name, spelled in one.log.scores.items()}
     for name in [key(score)] if score else [*SCORE, *TRAINING, *EVALUATION]:
         for kind in KINDS:

@@ -108,9 +108,10 @@ class Evaluations(Log):
 
     def series(self, score: str) -> list[Series]:
         try:
-            with self.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as saved:
-                if sum(member.file_size for member in saved.zip.infolist()) > MAX_UNPACKED:
+            with zipfile.ZipFile(self.path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
                     raise ValueError(f"it unpacks to over {MAX_UNPACKED >> 20} MB")
+            with np.load(self.path, allow_pickle=False) as saved:
                 steps = saved["timesteps"].astype(float).ravel()
                 return [resumed(self.path, steps, saved["results"].astype(float).reshape(len(steps), -1).mean(1))]
         except (OSError, ValueError, KeyError, MemoryError, zipfile.BadZipFile) as error:
@@ -200,7 +201,7 @@ class Columns(Sheet):
             scored = every[~np.isnan(scores[every])]
             # Tools leave gaps in a column. Among plain curves, only rows before the first episode have none to give.
             after = steps[every] > steps[scored].min(initial=np.inf)
-            gaps = every[np.isnan(scores[every]) & after] if score in SCORE and not self._logged else ()
+            gaps = every[np.isnan(scores[every]) & after & (score in SCORE and not self._logged)]
             for what, faulty in ("steps", scored[np.isnan(steps[scored])]), ("score", gaps):
                 if len(faulty):
                     raise HeadstartError(f"{self.path}, line {lines[faulty[0]]}: no {what}; give it or remove the row")

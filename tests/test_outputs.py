@@ -33,7 +33,7 @@ def test_a_strangers_file_is_never_replaced(name):
         lambda path: hs.show(policy, output=path),
         lambda path: hs.export(policy, path),
     ):
-        with pytest.raises(hs.HeadstartError, match="would be lost"):
+        with pytest.raises(hs.HeadstartError, match=r"would be lost|kind of picture"):
             write(name)
     assert Path(name).read_bytes() == before
 

@@ -195,7 +195,7 @@ def test_a_pickle_is_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        (b'{"format": 2, "kind": "new"}', "newer headstart"),
+        (b'{"format": 99, "kind": "new"}', "newer headstart"),
         (b'{"format": 1, "kind": "soup"}', "soup"),
         (b"[" * 10**5, "damaged"),
     ],

@@ -197,7 +197,7 @@ def test_export_writes_beside_the_policy(run):
         ("transfer missing.npz robot.py:New -o old.npz", "cannot read missing.npz"),
         ("transfer robot.py:Old robot.py:New", "the source must be"),
         ("transfer old.npz robot.py:New --method magic", "unknown method"),
-        ("transfer old.npz robot.py:New --input offset=nope -o old.npz", "nope"),
+        ("transfer old.npz robot.py:New --input offset=nope -o new.npz", "nope"),
         ("transfer old.npz a.csv", "source must be maps"),
         ("transfer old.npz robot.py:New --dry-run --save-mapping old.npz", "would be lost"),
         ("evaluate old.npz robot.py:New", "does not fit"),

@@ -12,6 +12,7 @@ from headstart.training import checkpoint
 
 NEAR = hs.Near(population=10, episodes=3, champion_episodes=10)
 STEPS = 8000
+LIMIT = {"max_episode_steps": 100}  # so that no step goes into looking for one
 
 
 def interrupted(verb, share, **options):
@@ -52,7 +53,7 @@ def test_ten_generations_equal_four_and_then_six_that_alone_are_played(output, m
     taken, step = [], Drift.step
     monkeypatch.setattr(Drift, "step", lambda env, action: taken.append(1) or step(env, action))
     learner = hs.Near(population=20, episodes=5, champion_episodes=10, generations=10)
-    run = functools.partial(hs.train, lambda: Drift(), learner=learner, test_episodes=1, workers=1)
+    run = functools.partial(hs.train, Drift, env=LIMIT, learner=learner, test_episodes=1, workers=1)
     unbroken, whole = run(), len(taken)
     taken.clear()
     interrupted(run, 0.4, output=output)
@@ -101,7 +102,7 @@ def test_a_counter_that_the_environment_keeps_is_no_edit_but_a_setting_is(output
             Counted.taken += Counted.setting
             return super().step(action)
 
-    run = functools.partial(hs.train, Counted, learner="cma", steps=STEPS, workers=1, output=output)
+    run = functools.partial(hs.train, Counted, env=LIMIT, learner="cma", steps=STEPS, workers=1, output=output)
     interrupted(run, 0.5)
     Counted.setting = 2
     with pytest.raises(hs.HeadstartError, match="other code or keywords in its task"):

@@ -14,8 +14,8 @@ from headstart.core.streams import stream
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.rollout.batch import episode_keys
-from headstart.rollout.random_play import warm_up
 from headstart.tasks.resolve import resolve
+from headstart.tasks.transitions import Transitions
 
 ENGINE = {}
 
@@ -178,7 +178,8 @@ def linear_policy(task, weights=None):
     shape = len(task.interface.actions), 1 + len(task.interface.inputs)
     weights = np.random.default_rng(0).normal(0, 0.3, shape) if weights is None else weights
     scaler = Scaler(np.zeros(shape[1] - 1), np.ones(shape[1] - 1))
-    return ReservoirPolicy(task.interface, Network(weights, scaler), warm_up(task, 0, 2), ({"task": task.name},))
+    sample = Transitions(np.zeros((1, shape[1] - 1)), np.zeros((1, len(task.interface.action_low))), *np.zeros((2, 1)))
+    return ReservoirPolicy(task.interface, Network(weights, scaler), sample, ({"task": task.name},))
 
 
 def plain_loop(policy, env, episodes):

@@ -77,7 +77,8 @@ def moon_lander():
 
 
 @pytest.mark.parametrize(
-    ("make", "title"), [(heavy_hopper, "Hopper-v5 (edited)"), (moon_lander, "LunarLander-v3 (enable_wind=True, edited)")]
+    ("make", "title"),
+    [(heavy_hopper, "Hopper-v5 (edited)"), (moon_lander, "LunarLander-v3 (enable_wind=True, edited)")],
 )
 def test_an_edited_instance_is_played_as_it_is(make, title):
     env = make()
@@ -120,7 +121,11 @@ def test_an_instance_stays_its_owners(given, monkeypatch):
     [
         ("Pendulum-v1", {"g": 5.0}, "Pendulum-v1 (g=5)"),
         (gymnasium.make("Pendulum-v1"), {}, "Pendulum-v1"),
-        (lambda: gymnasium.wrappers.ClipAction(gymnasium.make("Pendulum-v1", g=3)), {}, "Pendulum-v1 (g=3, ClipAction)"),
+        (
+            lambda: gymnasium.wrappers.ClipAction(gymnasium.make("Pendulum-v1", g=3)),
+            {},
+            "Pendulum-v1 (g=3, ClipAction)",
+        ),
         (functools.partial(Slide, length=7), {}, "Slide (length=7)"),
     ],
 )
@@ -238,9 +243,10 @@ class Shift(gymnasium.Env):
 
     def step(self, action):
         useful = action != 0 and action != self.last
+        broken = self.fragile and self.clock and action == self.last
         self.clock, self.done, self.last = self.clock + 1, self.done + useful, action
         over = self.clock >= self.minutes or self.done >= self.work
-        return np.float32([self.done]), float(over), over or (self.fragile and action != 0), False, {}
+        return np.float32([self.done]), float(over), over or broken, False, {}
 
 
 @pytest.mark.parametrize("minutes", [1440, 8760, 35_040])
@@ -251,7 +257,14 @@ def test_an_environment_that_ends_itself_is_not_cut(minutes):
 
 def test_nor_is_one_that_ends_sooner_under_a_bad_policy():
     task = resolve(Shift, {"minutes": 5000, "fragile": True})
-    assert evaluate(linear_policy(task, [[1, 0], [0, 0], [0, 0]]), task, episodes=1) == 1 and task.probe_steps < 5
+    with opened(task) as env:
+        env.reset(0)
+        assert [env.step([step % 2]) for step in range(5000)][-2:] == [(0, False, False), (1, True, False)]
+    assert task.probe_steps < 10
+
+
+def test_a_pit_does_not_pass_for_a_clock():
+    assert resolve(lambda: gymnasium.make("FrozenLake-v1", is_slippery=False).unwrapped).max_steps == 1000
 
 
 def test_one_that_may_never_end_is_capped_beyond_what_its_work_takes():

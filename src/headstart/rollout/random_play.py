@@ -21,11 +21,12 @@ def warm_up_steps(budget: int) -> int:
     return max(1, min(STEPS, budget // 4))
 
 
-def warm_up(task: Task, seed: int, steps: int, episodes: int = EPISODES, horizon: int = HORIZON) -> Transitions:
+def warm_up(task: Task, seed: int, steps: int, episodes: int | None = None, horizon: int = HORIZON) -> Transitions:
     """Play at random for so many steps or episodes, whichever end first, and cut each episode at the horizon.
 
     It shows the inputs' spread, and how a task's inputs and actions hang together.
     """
+    episodes = episodes or (EPISODES if task.compiled else steps)  # a body that soon falls needs many
     keys = episode_keys(stream(seed, "survey"), min(episodes, steps))
     batch = random_batch(task, keys, horizon)
     return (CompiledEvaluator(task.compiled).record(batch, steps) if task.compiled else record(task, batch, steps))[1]

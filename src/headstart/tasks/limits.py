@@ -17,7 +17,8 @@ OWN_LIMITS = LIMIT, "max_episode_length", "max_steps"  # attributes in which env
 ENDLESS = 1000  # the cap, if an episode can go on for ever
 FAR = 10_000  # the least cap if it cannot
 STEADY_STEPS, RANDOM_STEPS = 10_100, 3000  # for which an end is awaited: a week has 10,080 minutes
-FURTHEST = 600_000  # or as long as the environment hints, up to this: a year has 525,600
+FURTHEST = 600_000  # it is awaited for as long as the environment hints, up to this: a year has 525,600
+TRIES = 6  # at finding an action that can be repeated for ever
 
 
 class Cap(NamedTuple):
@@ -35,19 +36,27 @@ def own_limits(env: Environment) -> list[int]:
 
 
 def safe_cap(env: Environment) -> Cap:
-    """A cap that cuts no episode that would end, as far as an episode or two can show.
+    """A cap that cuts no episode that would end, as far as a few episodes can show.
 
-    An environment that ends even when one action is repeated has a clock, or a store that runs out. If only random
+    An environment that ends whichever action is repeated has a clock, or a store that runs out. If only random
     play ends it, a policy can go round in circles, but one that does not takes no more steps than there are states.
     """
     own, hints = own_limits(env), [number + 1 for number in _hints(env.instance.unwrapped) if number < FURTHEST]
-    least = max([ENDLESS, *own])
-    if _ends(env, RandomActor(env.interface, steady=True), max([STEADY_STEPS, *hints])):
-        cap = least if env.clock in own else max(least, FAR, 10 * env.clock)
-        return Cap(cap, () if env.truncated or env.clock in own else (_note(env, cap),), env.clock)
-    counter, steps = _Counter(env), env.clock
-    cap = max(least, 2 * len(counter.seen)) if _ends(env, counter, RANDOM_STEPS) else least
-    return Cap(cap, () if cap in own else (_note(env, cap),), steps + env.clock)
+    least, steady, steps = max([ENDLESS, *own]), RandomActor(env.interface, steady=True), 0
+    lengths: dict[int, bytes] = {}  # with the first action that gave each
+    for key in range(TRIES):
+        ended = _ends(env, steady, key, max([STEADY_STEPS, *hints]))
+        steps += env.clock
+        if not ended:
+            counter = _Counter(env)
+            cap = max(least, 2 * len(counter.seen)) if _ends(env, counter, 0, RANDOM_STEPS) else least
+            return Cap(cap, () if cap in own else (_note(env, cap),), steps + env.clock)
+        action = steady.action.tobytes()
+        timed = env.truncated or env.clock in own or lengths.setdefault(env.clock, action) != action
+        if timed or steps > ENDLESS:
+            break
+    cap = least if env.clock in own else max(least, FAR, 10 * env.clock, 10 * max(lengths, default=0))
+    return Cap(cap, () if env.truncated or env.clock in own else (_note(env, cap),), steps)
 
 
 def _hints(instance: object) -> Iterator[int]:
@@ -68,9 +77,9 @@ def _note(env: Environment, cap: int) -> str:
     return f"{env.name} states no time limit, so episodes are capped at {cap:,} steps ({LIMIT})."
 
 
-def _ends(env: Environment, actor: RandomActor, steps: int) -> bool:
+def _ends(env: Environment, actor: RandomActor, key: int, steps: int) -> bool:
     try:
-        env.play(actor, 0, steps)
+        env.play(actor, key, steps)
     except HeadstartError:  # it was not built to go on so long, or else the run will meet this fault and name it
         return False
     return env.terminated or env.truncated

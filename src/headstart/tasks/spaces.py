@@ -41,7 +41,10 @@ def interface_of(
         inputs=_chosen("input_names", input_names, inputs),
         low=bounds[0],
         high=bounds[1],
-        fields=tuple(Field(path, size, _choices(space), len(space.shape or ())) for (path, space), size in zip(leaves, sizes, strict=True)),
+        fields=tuple(
+            Field(path, size, _choices(space), len(space.shape or ()))
+            for (path, space), size in zip(leaves, sizes, strict=True)
+        ),
         named_inputs=keyed or input_names is not None,
         **_action_parts(actions, action_names),
     )

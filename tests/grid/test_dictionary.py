@@ -6,8 +6,9 @@ import pytest
 
 import headstart as hs
 from headstart.core import storage
-from headstart.grid import patches
-from headstart.grid.bounding import bounded
+from headstart.grid.dictionary import patches
+from headstart.grid.dictionary.bounding import bounded
+from headstart.grid.lasso.neighbours import Neighbours
 from headstart.grid.methods import Auto, Nearest, Sparse
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -91,7 +92,7 @@ def test_a_sources_own_patch_is_found_however_it_is_turned(dictionary, goal):
 def test_a_code_is_the_nearest_point_between_near_atoms():
     atoms = np.zeros((3, 25))
     atoms[1, 0], atoms[2, 1] = 1, -1
-    used, weights, misfit = patches.Near(atoms).code(np.r_[0.25, 0.5, np.zeros(23)], 3)
+    used, weights, misfit = Neighbours(atoms).code(np.r_[0.25, 0.5, np.zeros(23)], 3)
     assert dict(zip(used, weights, strict=True)) == pytest.approx({0: 0.75, 1: 0.25})
     assert misfit == pytest.approx(0.5)
 

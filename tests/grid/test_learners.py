@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from headstart import Maze
-from headstart.grid import paths, planning, qlearning
-from headstart.grid.walk import Walk, choose, draw
+from headstart.grid import paths
+from headstart.grid.learners import planning, qlearning
+from headstart.grid.learners.walk import Walk, choose, draw
 
 
 def walled(seed, side):

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from headstart.grid import paths, planning, qlearning
+from headstart.grid import moves, paths
 from headstart.grid.dictionary import Dictionary
+from headstart.grid.learners import planning, qlearning
+from headstart.grid.learners.walk import Walk
 from headstart.grid.maze import Maze
 from headstart.grid.methods import advise
-from headstart.grid.walk import Walk
 
 LEARNERS = ("planning", "q")
 _SAMPLE = 16  # patches from which a method judges the terrain
@@ -19,10 +20,10 @@ def learn(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Run the walk to its end. Returns the best known action in each cell, and Q-learning's values if it ran."""
     if method == "optimal":  # exact values are a fixed point of both learners
-        costs = walk.costs.reshape(-1, walk.width)
-        exact = paths.action_values(costs, paths.bordered(paths.cost_to_go(maze.costs, maze.ends[1])))
-        qlearning.learn(walk, exact.reshape(-1, 4), progress=progress)
-        return paths.inside(exact).argmax(axis=2).astype(np.uint8), None
+        exact = np.zeros((len(walk.costs), 4))
+        walk.grid(exact)[:] = paths.action_values(maze.costs, paths.cost_to_go(maze.costs, maze.ends[1]))
+        qlearning.learn(walk, exact, progress=progress)
+        return walk.grid(exact).argmax(axis=2).astype(np.uint8), None
 
     advice = advise(method, dictionary, walk.patch(walk.starts[0]))
 
@@ -44,6 +45,6 @@ def _actions(maze: Maze, walk: Walk, cells: np.ndarray, known: np.ndarray) -> np
     row, column = maze.ends[1]
     down, right = row - np.arange(maze.shape[0])[:, None], column - np.arange(maze.shape[1])
     toward = np.where(abs(down) >= abs(right), (down > 0).astype(np.uint8), 2 + (right > 0).astype(np.uint8))
-    actions = paths.bordered(toward, 0).ravel()
+    actions = moves.bordered(toward, 0).ravel()
     actions[cells] = known
     return walk.grid(actions).copy()

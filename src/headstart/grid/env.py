@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from headstart.core.errors import HeadstartError
-from headstart.grid.maze import ACTIONS, MOVES, SIGHT, Maze
+from headstart.grid import moves
+from headstart.grid.cells import ACTIONS, MOVES, SIDE, Cell
 
 Observation = dict[str, np.ndarray]
 
@@ -25,13 +26,15 @@ class MazeEnv(gymnasium.Env[Observation, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     action_names = ACTIONS
 
-    def __init__(self, maze: Maze, render_mode: str | None = None) -> None:
-        self.maze, self.render_mode = maze, render_mode
-        self._start, self._goal = maze.ends
+    def __init__(self, costs: np.ndarray, start: Cell, goal: Cell, max_steps: int, render_mode: str | None) -> None:
+        self.max_steps, self.render_mode = max_steps, render_mode
+        around = moves.bordered(costs)
+        self._costs, self._width = around.ravel(), around.shape[1]
+        self._start, self._goal = moves.index(start, self._width), moves.index(goal, self._width)
         self._cell, self._steps = self._start, 0
-        self._view = np.pad(np.nan_to_num(maze.costs, posinf=-1).astype(np.float32), SIGHT, constant_values=-1)
-        place = spaces.Box(0, np.array(maze.shape, np.float32))
-        patch = spaces.Box(-1, float(self._view.max()), (2 * SIGHT + 1,) * 2)
+        self._view = np.nan_to_num(self._costs, posinf=-1).astype(np.float32)
+        place = spaces.Box(0, np.array(costs.shape, np.float32))
+        patch = spaces.Box(-1, float(self._view.max()), (SIDE, SIDE))
         self.observation_space = spaces.Dict({"position": place, "goal": place, "patch": patch})  # type: ignore[assignment]
         self.action_space = spaces.Discrete(len(MOVES))
 
@@ -43,26 +46,23 @@ class MazeEnv(gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict]:
         if action not in range(len(MOVES)):
             raise HeadstartError(f"a maze's actions are 0 (up), 1 (down), 2 (left) and 3 (right), not {action!r}")
-        down, right = MOVES[int(action)]
-        row, column = self._cell[0] + down, self._cell[1] + right
-        if self._view[row + SIGHT, column + SIGHT] >= 0:
-            self._cell = row, column
+        self._cell = int(moves.step(self._costs, self._width, self._cell, int(action)))
         self._steps += 1
         arrived = self._cell == self._goal
-        late = not arrived and self._steps >= self.maze.max_steps
-        return self._observe(), -1.0 - float(self.maze.costs[self._cell]), arrived, late, {}
+        late = not arrived and self._steps >= self.max_steps
+        return self._observe(), -1.0 - float(self._costs[self._cell]), arrived, late, {}
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
             return None
-        view = self._view[SIGHT:-SIGHT, SIGHT:-SIGHT]
-        grey = np.where(view < 0, 0, 255 - 180 * view / max(view.max(), 1)).astype(np.uint8)
-        image = np.stack([grey] * 3, axis=-1)
-        image[self._goal], image[self._cell] = (0, 158, 115), (213, 94, 0)
-        zoom = max(1, 480 // max(view.shape))
+        grey = np.where(self._view < 0, 0, 255 - 180 * self._view / max(self._view.max(), 1)).astype(np.uint8)
+        pixels = np.stack([grey] * 3, axis=-1)
+        pixels[self._goal], pixels[self._cell] = (0, 158, 115), (213, 94, 0)
+        image = moves.inside(pixels.reshape(-1, self._width, 3))
+        zoom = max(1, 480 // max(image.shape[:2]))
         return image.repeat(zoom, axis=0).repeat(zoom, axis=1)
 
     def _observe(self) -> Observation:
-        row, column = self._cell
-        patch = self._view[row : row + 2 * SIGHT + 1, column : column + 2 * SIGHT + 1].copy()
-        return {"position": np.array(self._cell, np.float32), "goal": np.array(self._goal, np.float32), "patch": patch}
+        position, goal = moves.cells_at([self._cell, self._goal], self._width).astype(np.float32)
+        patch = self._view[self._cell + moves.sight(self._width)].reshape(SIDE, -1)
+        return {"position": position, "goal": goal, "patch": patch}

@@ -5,6 +5,7 @@ import hashlib
 import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,18 +14,12 @@ from numpy.typing import ArrayLike
 from headstart.core import streams
 from headstart.core.errors import HeadstartError, between, whole
 from headstart.core.storage import PathLike
+from headstart.grid import readers
+from headstart.grid.cells import MAX_SIDE, Cell, CellLike, checked_costs
 
 if TYPE_CHECKING:
     from headstart.grid.env import MazeEnv
 
-Cell = tuple[int, int]
-CellLike = Sequence[int] | np.ndarray | str
-
-MAX_SIDE = 4096
-MAX_COST = 1e6  # a route through the largest map still sums to well within a move's precision
-ACTIONS = ("up", "down", "left", "right")
-MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
-SIGHT = 2  # the agent sees this far each way: a patch of 5 x 5
 COLOURS = (0.0, 2.0, 3.0, 5.0, 10.0)  # white, blue, green, red and black, as Saito and Kobayashi price them
 
 
@@ -39,7 +34,7 @@ class Maze:
         self, costs: ArrayLike, start: CellLike | None = None, goal: CellLike | None = None, name: str = "maze"
     ) -> None:
         self.name = name
-        self.costs = _checked_costs(costs, name)
+        self.costs = checked_costs(costs, name)
         self.start = None if start is None else self.cell("start", start)
         self.goal = None if goal is None else self.cell("goal", goal)
         if self.start and self.goal:
@@ -68,9 +63,13 @@ class Maze:
         `start` and `goal` replace the file's own. `scenario` is a MovingAI `.scen` file, whose `row` (from 0) gives
         both. `cell_size` is the side of a cell in metres, to which a ROS map is downsampled.
         """
-        from headstart.grid import readers
-
-        return readers.read(path, start, goal, scenario, row, cell_size)
+        if scenario is not None and (start is not None or goal is not None):
+            raise HeadstartError(
+                "a scenario sets the start and the goal; give either --scenario, or --start and --goal"
+            )
+        found = readers.read(path, scenario, row, cell_size)
+        ends = found.start if start is None else start, found.goal if goal is None else goal
+        return cls(found.costs, *ends, Path(path).name)
 
     @classmethod
     def random(
@@ -180,7 +179,7 @@ class Maze:
         """This maze as a Gymnasium environment."""
         from headstart.grid.env import MazeEnv
 
-        return MazeEnv(self, render_mode)
+        return MazeEnv(self.costs, *self.ends, self.max_steps, render_mode)
 
     def digest(self) -> str:
         """A short fingerprint of the costs."""
@@ -195,43 +194,3 @@ class Maze:
             return facts
         start, goal = target.ends
         return facts | {"start": list(start), "goal": list(goal), "optimal_cost": target.optimal_cost()}
-
-
-def check_size(name: str, height: int, width: int) -> None:
-    """Refuse a map that is empty or too large, before its cells are read."""
-    if min(height, width) < 1:
-        raise HeadstartError(f"{name} has no cells")
-    if max(height, width) > MAX_SIDE:
-        raise HeadstartError(
-            f"{name} has {height:,} x {width:,} cells, above the limit of {MAX_SIDE} x {MAX_SIDE}; crop or shrink it"
-        )
-
-
-def _checked_costs(given: ArrayLike, name: str) -> np.ndarray:
-    try:
-        grid = np.asarray(given)
-    except ValueError:
-        raise HeadstartError(f"{name}: the rows are ragged; give every row the same number of costs") from None
-    if grid.ndim != 2 or grid.dtype.kind not in "iuf":
-        raise HeadstartError(
-            f"{name}: costs must be a 2-D grid of numbers with inf for walls, not {grid.ndim}-D {grid.dtype.name}"
-        )
-    check_size(name, *grid.shape)
-    costs = np.abs(grid, dtype=np.float64, order="C")
-
-    def first(where: np.ndarray) -> str:
-        row, column = np.unravel_index(where.argmax(), where.shape)
-        return f"{grid[row, column]:g} at ({row}, {column})"
-
-    free = ~np.isinf(costs)
-    if (odd := free & ~(costs <= MAX_COST)).any():
-        raise HeadstartError(f"{name}: the cost {first(odd)} is not a number up to {MAX_COST:,.0f}; a wall is inf")
-    if (below := free & (grid < 0)).any() and (above := free & (grid > 0)).any():
-        raise HeadstartError(
-            f"{name} has mixed signs, {first(above)} and {first(below)}; "
-            "write all costs as positive or all as negative, and walls as inf"
-        )
-    if not free.any():
-        raise HeadstartError(f"{name} has no free cell")
-    costs.flags.writeable = False
-    return costs

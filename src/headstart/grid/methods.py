@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.grid import patches, prior
-from headstart.grid.dictionary import Dictionary
+from headstart.grid.cells import MOVES
+from headstart.grid.dictionary import Dictionary, patches
+from headstart.grid.dictionary.turned import NEAREST, Turned
 from headstart.grid.lasso import Coder
-from headstart.grid.maze import MOVES
-from headstart.grid.turned import NEAR, Turned
+from headstart.grid.lasso.neighbours import Code
+from headstart.grid.learners import prior
 
 RADIUS = 10.0  # the paper's total of the activations
 BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
@@ -79,7 +80,7 @@ class Auto(_Sourced):
         "advantages over the distance prior; under planning it gives the prior's slope, where the terrain is familiar."
     )
     steepness = 3.0  # Q-learning is slow to leave a loop, so noise must seldom outweigh a move toward the goal
-    near = NEAR
+    near = NEAREST
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
         turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
@@ -109,7 +110,7 @@ class Auto(_Sourced):
         turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
         return Mix(turned.atoms[used], patches.UNDONE[turned.turns[used], turn], weights)
 
-    def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, Turned, patches.Code]:
+    def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, Turned, Code]:
         turn, facing = patches.FACING[bearing]
         turned = _turned(self._dictionary, facing)
         return turn, turned, turned.code(patch[patches.TURNED_CELLS[turn]].tobytes(), self._slope, self.near)

@@ -1,31 +1,12 @@
-"""Cheapest routes on a map that is known.
-
-Kernels see a map as one flat array with a border of walls, so that a move is an addition and needs no bounds check.
-"""
+"""Cheapest routes on a map that is known."""
 
 import heapq
 
 import numpy as np
 
 from headstart.core.jit import compiled
-from headstart.grid.maze import MOVES, SIGHT, Cell
-
-BORDER = SIGHT + 1  # wide enough for a patch and the cells next to it
-
-
-def bordered(grid: np.ndarray, fill: float = np.inf) -> np.ndarray:
-    """The grid inside a border."""
-    return np.pad(grid, BORDER, constant_values=fill)
-
-
-def inside(grid: np.ndarray) -> np.ndarray:
-    """The grid without its border."""
-    return grid[BORDER:-BORDER, BORDER:-BORDER]
-
-
-def index(cell: Cell, width: int) -> int:
-    """Where a cell lies in a flat bordered grid, whose rows have that width."""
-    return (cell[0] + BORDER) * width + cell[1] + BORDER
+from headstart.grid.cells import Cell
+from headstart.grid.moves import bordered, cells_at, index, inside, step
 
 
 def cost_to_go(costs: np.ndarray, goal: Cell) -> np.ndarray:
@@ -37,25 +18,19 @@ def cost_to_go(costs: np.ndarray, goal: Cell) -> np.ndarray:
 
 def action_values(costs: np.ndarray, to_go: np.ndarray) -> np.ndarray:
     """One Bellman backup, of shape (height, width, 4): minus the cost of each move and of all that follows it."""
-    entering = 1 + costs + to_go
-    height, width = costs.shape
-    around, walls = np.pad(entering, 1), np.pad(np.isinf(costs), 1, constant_values=True)
-    values = np.empty((height, width, len(MOVES)))
-    for action, (down, right) in enumerate(MOVES):
-        ahead = np.s_[1 + down : 1 + down + height, 1 + right : 1 + right + width]
-        values[..., action] = -np.where(walls[ahead], entering, around[ahead])
-    return values
+    around, entering = bordered(costs), bordered(1 + costs + to_go).ravel()
+    cells = inside(np.arange(around.size).reshape(around.shape))
+    return -np.stack([entering[step(around.ravel(), around.shape[1], cells, action)] for action in range(4)], axis=2)
 
 
 def cheapest_route(costs: np.ndarray, start: Cell, goal: Cell) -> np.ndarray:
     """The cells of a cheapest route, one a row. The goal must be reachable."""
-    entering = np.pad(costs + cost_to_go(costs, goal), 1, constant_values=np.inf)
-    route = [start]
-    while route[-1] != goal:
-        row, column = route[-1]
-        around = [(row + down, column + right) for down, right in MOVES]
-        route.append(min(around, key=lambda cell: entering[cell[0] + 1, cell[1] + 1]))
-    return np.array(route)
+    entering = bordered(costs + cost_to_go(costs, goal))
+    width, cost = entering.shape[1], entering.item
+    route, last = [index(start, width)], index(goal, width)
+    while (cell := route[-1]) != last:
+        route.append(min(cell - width, cell + width, cell - 1, cell + 1, key=cost))
+    return cells_at(route, width)
 
 
 @compiled

@@ -8,12 +8,13 @@ import numpy as np
 from headstart.core.errors import HeadstartError
 from headstart.core.run import Savable
 from headstart.core.storage import Stored
-from headstart.grid import paths
+from headstart.grid import moves
+from headstart.grid.cells import MOVES, CellLike
 from headstart.grid.dictionary import KIND as DICTIONARY_KIND
 from headstart.grid.dictionary import Dictionary
-from headstart.grid.maze import MOVES, CellLike, Maze
+from headstart.grid.learners.walk import Walk
+from headstart.grid.maze import Maze
 from headstart.grid.methods import Mix, advise
-from headstart.grid.walk import Walk
 
 KIND = "grid-policy"
 _PREFIX = "dictionary_"
@@ -58,14 +59,14 @@ class GridPolicy(Savable):
                 f"this policy is for a map of {self.maze.shape[0]} x {self.maze.shape[1]}, and {maze.name} is "
                 f"{maze.shape[0]} x {maze.shape[1]}; transfer it instead"
             )
-        (cell, goal), passed = maze.ends, dict[tuple[int, int], None]()  # a set that keeps its order
+        width = maze.shape[1] + 2 * moves.BORDER
+        costs, actions = moves.bordered(maze.costs).ravel(), moves.bordered(self.actions, 0).ravel()
+        cell, goal = (moves.index(end, width) for end in maze.ends)
+        passed = dict[int, None]()  # a set that keeps its order
         while cell != goal and cell not in passed:
             passed[cell] = None
-            down, right = MOVES[self.actions[cell]]
-            row, column = cell[0] + down, cell[1] + right
-            if 0 <= row < maze.shape[0] and 0 <= column < maze.shape[1] and maze.costs[row, column] < np.inf:
-                cell = row, column
-        return np.array([*passed, cell])
+            cell = moves.step(costs, width, cell, actions[cell])
+        return moves.cells_at([*passed, cell], width)
 
     def cost(self, maze: Maze | None = None) -> float:
         """What an episode costs. One that goes round in a loop does so until it is cut off at `maze.max_steps`."""
@@ -79,7 +80,7 @@ class GridPolicy(Savable):
         """A cell's patch, and the atoms that its method writes it with, if it uses any."""
         (start, goal), (row, column) = self.maze.ends, self.maze.cell("cell", cell)
         walk = Walk.begin(self.maze, 1, 0.0, 0)
-        first, patch = (walk.patch(paths.index(one, walk.width)) for one in (start, (row, column)))
+        first, patch = (walk.patch(moves.index(one, walk.width)) for one in (start, (row, column)))
         return patch, advise(self.method, self.dictionary, first).mix(patch, goal[0] - row, goal[1] - column)
 
     def stored(self) -> Stored:

@@ -11,15 +11,15 @@ from headstart.core import storage, streams
 from headstart.core.errors import HeadstartError, between, one_of, whole
 from headstart.core.problem import Problem, Resources
 from headstart.core.run import Curve, Policy, Run, Savable
-from headstart.grid import agent, sources
-from headstart.grid.bounding import MAX_ATOMS, bounded
+from headstart.grid import agent
 from headstart.grid.dictionary import KIND as DICTIONARY_KIND
-from headstart.grid.dictionary import Dictionary
+from headstart.grid.dictionary import Dictionary, sources
+from headstart.grid.dictionary.bounding import MAX_ATOMS, bounded
+from headstart.grid.learners.walk import Walk
 from headstart.grid.maze import Maze
 from headstart.grid.methods import METHODS, SOURCED, Scratch
 from headstart.grid.policy import KIND as POLICY_KIND
 from headstart.grid.policy import GridPolicy
-from headstart.grid.walk import Walk
 
 EPISODES = 100
 

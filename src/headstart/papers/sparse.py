@@ -8,33 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from headstart.core import storage, streams
-from headstart.grid import patches, qlearning, sources
+from headstart.core import outputs, storage
 from headstart.grid.dictionary import Dictionary
-from headstart.grid.maze import Maze
-from headstart.grid.methods import Sparse
-from headstart.grid.walk import Walk
 from headstart.papers.findings import Findings
+from headstart.papers.sparse_protocol import (
+    FULL,
+    METHODS,
+    QUICK,
+    SOURCES,
+    TARGETS,
+    Protocol,
+    Target,
+    learn_source,
+    mazes,
+)
 
 TITLE = "Saito and Kobayashi, A Study on Efficient Transfer Learning for Reinforcement Learning Using Sparse Coding"
-SIDE, SOURCES, TARGETS, EPSILON = 30, 4, 5, 0.2
-METHODS = ("sparse", "scratch", "mean", "shuffled")
 TABLE_I = {  # the first episode on each target
     "steps": {"sparse": (208, 196, 480, 166, 506), "scratch": (5728, 7878, 5910, 5972, 13238)},
     "costs": {"sparse": (125, 196, 476, 157, 208), "scratch": (10522, 12391, 9783, 9516, 15016)},
 }
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """How much is run. The paper shows one run on each target; first episodes vary too much for that."""
-
-    source_episodes: int
-    episodes: int
-    runs: int
-
-
-FULL, QUICK = Protocol(1_000_000, 100, 40), Protocol(20_000, 20, 5)
 
 
 def reproduce(
@@ -48,7 +41,7 @@ def reproduce(
     """Learn the sources, then run the paper's method, its baseline and two controls on each target."""
     protocol, done = QUICK if quick else FULL, []
     if folder is not None:
-        storage.check_writable(Path(folder, "summary.json"))
+        outputs.check_writable(Path(folder, "summary.json"))
 
     def counted(result: Any) -> Any:
         done.append(result)
@@ -57,60 +50,13 @@ def reproduce(
         return result
 
     with ThreadPoolExecutor(workers) as pool:  # the kernels release the interpreter's lock
-        learned = pool.map(lambda maze: _source(maze, protocol, seed), _mazes("source", SOURCES, seed))
+        learned = pool.map(lambda maze: learn_source(maze, protocol, seed), mazes("source", SOURCES, seed))
         dictionary = Dictionary.join(list(map(counted, learned)))
-        played = pool.map(lambda maze: Target.play(maze, dictionary, protocol, seed), _mazes("target", TARGETS, seed))
+        played = pool.map(lambda maze: Target.play(maze, dictionary, protocol, seed), mazes("target", TARGETS, seed))
         reproduction = Reproduction(protocol, dictionary, list(map(counted, played)))
     if folder is not None:
         reproduction.save(folder)
     return reproduction
-
-
-def _mazes(role: str, count: int, seed: int) -> list[Maze]:
-    """Half white, with one white route: without it, the paper's rewards mostly make never arriving optimal."""
-    drawn = (Maze.random(SIDE, streams.key(seed, role, number) % 10**9, route=True) for number in range(count))
-    return [Maze(maze.costs, maze.start, maze.goal, f"{role} {number}") for number, maze in enumerate(drawn, 1)]
-
-
-def _source(maze: Maze, protocol: Protocol, seed: int) -> Dictionary:
-    walk = Walk.begin(maze, protocol.source_episodes, EPSILON, streams.key(seed, maze.name))
-    values = walk.grid(qlearning.learn(walk, None, qlearning.PAPERS))
-    return sources.atoms(maze, [(np.s_[0:SIDE, 0:SIDE], walk.grid(walk.visits) > 0)], values, seed)
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """Every run on one target. A cell's code depends on its patch alone, so each is worked out once for all runs."""
-
-    maze: Maze
-    seed: int
-    coder: Sparse
-    first_values: dict[str, np.ndarray]  # by method, for each cell
-    steps: dict[str, np.ndarray]  # by method, of shape (runs, episodes)
-    costs: dict[str, np.ndarray]
-
-    @classmethod
-    def play(cls, maze: Maze, dictionary: Dictionary, protocol: Protocol, seed: int) -> "Target":
-        """The controls give every cell the sources' mean values, or the coded values of another cell."""
-        seen = patches.around(maze.costs).reshape(-1, patches.CELLS)
-        coder = Sparse(dictionary, seen[0])
-        coded = np.array([coder.first_values(patch, 0, 0) for patch in seen])
-        mean = np.broadcast_to(dictionary.values[coder.atoms].mean(axis=0), coded.shape)
-        shuffled = streams.stream(seed, maze.name, "shuffled").permutation(coded)
-        target = cls(maze, seed, coder, dict(zip(METHODS, (coded, 0 * coded, mean, shuffled), strict=True)), {}, {})
-        for method in METHODS:
-            walks = [target.walk(method, run, protocol.episodes) for run in range(protocol.runs)]
-            target.steps[method] = np.array([walk.steps for walk in walks])
-            target.costs[method] = np.array([walk.spent for walk in walks])
-        return target
-
-    def walk(self, method: str, run: int, episodes: int) -> Walk:
-        """The first so many episodes of one run."""
-        walk = Walk.begin(self.maze, episodes, EPSILON, streams.key(self.seed, self.maze.name, run))
-        values = np.zeros((len(walk.costs), 4))
-        walk.grid(values)[:] = self.first_values[method].reshape(SIDE, SIDE, 4)
-        qlearning.learn(walk, values, qlearning.PAPERS)
-        return walk
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,23 +1,19 @@
 """The maze paper's Figs. 5 to 15, drawn from our runs."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from headstart.grid import patches
-from headstart.grid.dictionary import Dictionary
+from headstart.grid.dictionary import Dictionary, patches
+from headstart.papers.sparse_protocol import Target
 from headstart.report import maps
 from headstart.report.plots import GREY, PALETTE
-
-if TYPE_CHECKING:
-    from headstart.papers.sparse import Target
 
 EDGE, INNER = (28, 8), (6, 10)  # the cells of Figs. 14 and 15, which the paper gives as (column, row)
 
 
-def figures(dictionary: Dictionary, targets: list["Target"]) -> Iterator[tuple[str, Figure]]:
+def figures(dictionary: Dictionary, targets: list[Target]) -> Iterator[tuple[str, Figure]]:
     """Each figure in the paper's order, after its caption."""
     last = targets[-1]
     seen = patches.around(last.maze.costs)
@@ -38,7 +34,7 @@ def _blank(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def _paths(target: "Target", patch: np.ndarray, atoms: int) -> Figure:
+def _paths(target: Target, patch: np.ndarray, atoms: int) -> Figure:
     totals = np.linspace(0, 100, 201)
     weights = np.zeros((len(totals), atoms))
     for row, total in zip(weights, totals, strict=True):
@@ -50,7 +46,7 @@ def _paths(target: "Target", patch: np.ndarray, atoms: int) -> Figure:
     return figure
 
 
-def _activations(target: "Target", patch: np.ndarray) -> Figure:
+def _activations(target: Target, patch: np.ndarray) -> Figure:
     figure = _blank(5.2, 3.6)
     for axes, total in zip(figure.subplots(3, sharex=True), (1.0, 10.0, 50.0), strict=True):
         mix = target.coder.mix(patch, 0, 0, total)
@@ -60,7 +56,7 @@ def _activations(target: "Target", patch: np.ndarray) -> Figure:
     return figure
 
 
-def _episodes(target: "Target") -> Figure:
+def _episodes(target: Target) -> Figure:
     figure = _blank(5.2, 4.4)
     for axes, measure in zip(figure.subplots(2, sharex=True), ("steps", "costs"), strict=True):
         for (method, runs), colour in zip(
@@ -73,7 +69,7 @@ def _episodes(target: "Target") -> Figure:
     return figure
 
 
-def _visits(target: "Target", episode: int) -> Figure:
+def _visits(target: Target, episode: int) -> Figure:
     walk = target.walk("sparse", 0, episode + 1)
     counts = walk.visits - (target.walk("sparse", 0, episode).visits if episode else 0)
     figure = _blank(5.2, 4.4)

@@ -14,10 +14,11 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from headstart.core.errors import HeadstartError
+from headstart.grid.cells import SIDE, CellLike
 from headstart.grid.dictionary import Dictionary
-from headstart.grid.maze import CellLike, Maze
+from headstart.grid.dictionary.patches import TURNED_CELLS
+from headstart.grid.maze import Maze
 from headstart.grid.methods import Mix
-from headstart.grid.patches import SIDE, TURNED_CELLS
 from headstart.grid.policy import GridPolicy
 from headstart.report.plots import GREY, PALETTE, label
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from headstart.core.errors import HeadstartError, between, whole
 from headstart.core.storage import PathLike
-from headstart.grid.maze import CellLike, Maze
 from headstart.grid.readers import letters, ros, tables
+from headstart.grid.readers.reading import Reading
 
 _READERS = {
     **dict.fromkeys((".map", ".txt", ".maze"), letters.read),
@@ -25,14 +25,7 @@ def is_map(path: object) -> bool:
     return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in {*_READERS, *_ROS, *_COMPANIONS}
 
 
-def read(
-    path: PathLike,
-    start: CellLike | None,
-    goal: CellLike | None,
-    scenario: PathLike | None,
-    row: int | None,
-    cell_size: float | None,
-) -> Maze:
+def read(path: PathLike, scenario: PathLike | None, row: int | None, cell_size: float | None) -> Reading:
     """See `Maze.read`."""
     path = Path(path)
     suffix = path.suffix.lower()
@@ -44,15 +37,14 @@ def read(
         raise HeadstartError(f"--cell-size is for ROS maps, and {path} has no scale; leave it out")
     if scenario is None and row is not None:
         raise HeadstartError("--row picks a row of a scenario; give --scenario FILE too")
-    if scenario is not None and (start is not None or goal is not None):
-        raise HeadstartError("a scenario sets the start and the goal; give either --scenario, or --start and --goal")
     try:
         if suffix in _ROS:
-            maze = ros.read(path, None if cell_size is None else between("cell_size", cell_size, 1e-6, 1e6))
+            found = ros.read(path, None if cell_size is None else between("cell_size", cell_size, 1e-6, 1e6))
         else:
-            maze = _READERS[suffix](path)
+            found = _READERS[suffix](path)
         if scenario is not None:
-            start, goal = letters.read_scenario(Path(scenario), whole("row", 0 if row is None else row, 0), maze)
+            start, goal = letters.read_scenario(Path(scenario), whole("row", 0 if row is None else row, 0), found)
+            found = found._replace(start=start, goal=goal)
     except OSError as error:
         raise HeadstartError(f"cannot read {error.filename or path}: {error.strerror}") from error
-    return maze.between(start, goal)
+    return found

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from headstart.core.errors import HeadstartError
-from headstart.grid.maze import MAX_SIDE, Cell, Maze, check_size
+from headstart.grid.cells import MAX_SIDE, Cell, check_size
 from headstart.grid.readers import lines
+from headstart.grid.readers.reading import Reading
 
 _TEXT = {"#": np.inf, ".": 0, "S": 0, "G": 0} | {str(digit): digit for digit in range(10)}
 _MOVINGAI = dict.fromkeys(".GS", 0.0) | dict.fromkeys("@OTW", np.inf)  # water cannot be entered from ground
@@ -17,7 +18,7 @@ _MOVINGAI = dict.fromkeys(".GS", 0.0) | dict.fromkeys("@OTW", np.inf)  # water c
 Lines = Iterator[tuple[int, str]]
 
 
-def read(path: Path) -> Maze:
+def read(path: Path) -> Reading:
     """A MovingAI map if it has that header, and otherwise a text maze."""
     rest = lines.numbered(path)
     first = list(itertools.islice(rest, 1))
@@ -25,10 +26,10 @@ def read(path: Path) -> Maze:
     if first and re.match(r"\s*(type|height|width)\b", first[0][1], re.IGNORECASE):
         return _movingai(path, rest)
     costs, letters = _draw(path, rest, _TEXT)
-    return Maze(costs, _only(path, letters, "S"), _only(path, letters, "G"), path.name)
+    return Reading(costs, _only(path, letters, "S"), _only(path, letters, "G"))
 
 
-def read_scenario(path: Path, row: int, maze: Maze) -> tuple[Cell, Cell]:
+def read_scenario(path: Path, row: int, found: Reading) -> tuple[Cell, Cell]:
     """The start and goal in that row of a `.scen` file, counted from 0."""
     rows = ((number, line) for number, line in lines.numbered(path) if not line.strip().lower().startswith("version"))
     count = 0
@@ -41,16 +42,16 @@ def read_scenario(path: Path, row: int, maze: Maze) -> tuple[Cell, Cell]:
             raise HeadstartError(
                 f"{path}, line {number}: expected bucket, map, width, height, start x, start y, goal x, goal y, length"
             ) from None
-        if (height, width) != maze.shape:
+        if (height, width) != (shape := np.shape(found.costs)):
             raise HeadstartError(
-                f"{path}, line {number}: it is for a map of {height} x {width}, and {maze.name} is "
-                f"{maze.shape[0]} x {maze.shape[1]}; give that map's own scenario"
+                f"{path}, line {number}: it is for a map of {height} x {width}, and this one is "
+                f"{shape[0]} x {shape[1]}; give that map's own scenario"
             )
         return (start_y, start_x), (goal_y, goal_x)
     raise HeadstartError(f"{path} has {count} rows, counted from 0, so there is no row {row}")
 
 
-def _movingai(path: Path, rest: Lines) -> Maze:
+def _movingai(path: Path, rest: Lines) -> Reading:
     header = {}
     for number, line in rest:
         key, *value = line.lower().split()
@@ -71,7 +72,7 @@ def _movingai(path: Path, rest: Lines) -> Maze:
         raise HeadstartError(
             f"{path}: the header says {height} rows of {width} cells, but {len(costs)} rows of {costs.shape[1]} follow"
         )
-    return Maze(costs, name=path.name)
+    return Reading(costs)
 
 
 def _draw(path: Path, rest: Lines, legend: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:

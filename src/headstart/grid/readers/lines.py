@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from headstart.core.errors import HeadstartError
-from headstart.grid.maze import MAX_SIDE
+from headstart.grid.cells import MAX_SIDE
 
 _MAX_LINE = 32 * MAX_SIDE  # characters: the widest row, with every number in full precision
 _MAX_LINES = 100_000  # the longest scenarios have about a tenth of that

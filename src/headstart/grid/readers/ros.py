@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from headstart.core.errors import HeadstartError, between, one_of
-from headstart.grid.maze import MAX_SIDE, Maze
+from headstart.grid.cells import MAX_SIDE
+from headstart.grid.readers.reading import Reading
 
 _MAX_YAML = 16_384  # bytes
 _MAX_PIXELS = 2 * MAX_SIDE  # a side, before downsampling
 
 
-def read(path: Path, cell_size: float | None) -> Maze:
+def read(path: Path, cell_size: float | None) -> Reading:
     """Occupied and unknown pixels are walls. Row 0 is the image's top row, which is the world's highest."""
     fields = _fields(path)
     mode = one_of(f"mode in {path}:", str(fields.get("mode", "trinary")).lower(), ("trinary", "scale", "raw"))
@@ -35,7 +36,7 @@ def read(path: Path, cell_size: float | None) -> Maze:
         levels = np.where(occupancy >= occupied, np.inf, np.where(occupancy <= free, 0, graded))
     costs = levels.astype(np.float32)[thirds]
     costs[~opaque] = np.inf
-    return Maze(_downsample(_downsample(costs, pixels_a_cell).T, pixels_a_cell).T, name=path.name)
+    return Reading(_downsample(_downsample(costs, pixels_a_cell).T, pixels_a_cell).T)
 
 
 def _fields(path: Path) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from headstart.core.errors import HeadstartError
-from headstart.grid.maze import MAX_SIDE, Maze, check_size
+from headstart.grid.cells import MAX_SIDE, check_size
 from headstart.grid.readers import lines
+from headstart.grid.readers.reading import Reading
 
 _MAX_HEADING = 20  # lines above the costs
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
@@ -24,17 +25,17 @@ _WALLS = ("#", "wall", "\N{INFINITY}")  # beside inf
 Row = tuple[int, list[str]]  # a line's number and its fields
 
 
-def read_npy(path: Path) -> Maze:
+def read_npy(path: Path) -> Reading:
     """The file is mapped, so its shape is checked before any of it is read."""
     try:
         with warnings.catch_warnings(action="ignore"):
             costs = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError) as error:
         raise HeadstartError(f"{path} is damaged, or is not an array of numbers ({str(error)[:100]})") from error
-    return Maze(costs, name=path.name)
+    return Reading(costs)
 
 
-def read_text(path: Path) -> Maze:
+def read_text(path: Path) -> Reading:
     """A grid of numbers, with or without a title, a header row and an index column."""
     separator, count = _survey(path)
     rows = (row for number, line in lines.numbered(path) if (row := _split(path, number, line, separator)))
@@ -56,7 +57,7 @@ def read_text(path: Path) -> Maze:
             place = f"{path}, line {number}"
             cells = enumerate(fields[labelled:])
             grid.append(np.array([_cost(field, separator, place, (len(grid), column)) for column, field in cells]))
-    return Maze(grid, name=path.name)
+    return Reading(grid)
 
 
 def _survey(path: Path) -> tuple[str, int]:

@@ -4,10 +4,13 @@ import numpy as np
 from scipy import ndimage
 
 from headstart.core import streams
-from headstart.grid import patches, paths, planning, prior
-from headstart.grid.dictionary import Dictionary, Source
-from headstart.grid.maze import MOVES, Maze
-from headstart.grid.walk import Walk
+from headstart.grid import paths
+from headstart.grid.cells import MOVES, SIDE
+from headstart.grid.dictionary import patches
+from headstart.grid.dictionary.atoms import Dictionary, Source
+from headstart.grid.learners import planning, prior
+from headstart.grid.learners.walk import Walk
+from headstart.grid.maze import Maze
 
 GOALS = 32  # sampled in each window
 _WINDOW = 48  # cells a side; a larger map is sampled through windows, so that its size does not matter
@@ -94,7 +97,7 @@ class _Solved:
         self.costs = np.where(seen, costs, np.median(costs[visited]))
         regions = Maze(self.costs).regions()
         region = regions == np.bincount(regions[visited]).argmax()
-        self.kept = region & ndimage.minimum_filter(seen | ~region, patches.SIDE, mode="nearest")
+        self.kept = region & ndimage.minimum_filter(seen | ~region, SIDE, mode="nearest")
         goals = _sample(region, GOALS, random)
         own = np.subtract(maze.ends[1], [side.start for side in window])
         if ((own >= 0) & (own < region.shape)).all() and region[tuple(own)]:
@@ -119,7 +122,7 @@ class _Solved:
 
 
 def _in_sight(visited: np.ndarray) -> np.ndarray:
-    return ndimage.maximum_filter(visited, patches.SIDE, mode="constant")
+    return ndimage.maximum_filter(visited, SIDE, mode="constant")
 
 
 def _sample(where: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.core.jit import compiled
-from headstart.grid.heap import Heap, drop_first, helper, put
-from headstart.grid.maze import SIGHT
-from headstart.grid.paths import BORDER
-from headstart.grid.prior import expected_cost
-from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
+from headstart.grid.cells import SIGHT
+from headstart.grid.learners.heap import Heap, drop_first, put
+from headstart.grid.learners.prior import expected_cost
+from headstart.grid.learners.walk import CELL, EPISODE, Walk, choose, draw
+from headstart.grid.moves import BORDER, compiled, helper, step
 
 _WARY = 1.5  # the slope is that of chosen cells, and one just out of sight is believed dearer by this factor
 _BLOCK = 16  # cells a side
@@ -98,8 +97,7 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, new: int) -> int:
         )
         new -= walk.visits[cell] == 0
         walk.visits[cell] += 1
-        ahead = cell + (-width, width, -1, 1)[action]
-        cell = ahead if walk.costs[ahead] < np.inf else cell
+        cell = step(walk.costs, width, cell, action)
         walk.steps[episode] += 1
         walk.spent[episode] += walk.costs[cell]
         if cell == walk.goal or walk.steps[episode] == walk.cap:

@@ -1,12 +1,11 @@
 """The distance prior: what reaching the goal is expected to cost, from where the goal lies and a slope."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
-Numbers = Any  # one number, or an array of them
+from headstart.grid.moves import Numbers
 
 
 @register_jitable

@@ -4,10 +4,11 @@ import functools
 
 import numpy as np
 
-from headstart.grid import patches
-from headstart.grid.dictionary import Dictionary
+from headstart.grid.dictionary import patches
+from headstart.grid.dictionary.atoms import Dictionary
+from headstart.grid.lasso.neighbours import Code, Neighbours
 
-NEAR = 24  # atoms that a code may use
+NEAREST = 24  # atoms that a code may use
 
 
 class Turned:
@@ -20,10 +21,10 @@ class Turned:
         where = self.atoms[:, None], bearings[self.turns, None], patches.TURNED_ACTIONS[self.turns]
         self.places = np.ravel_multi_index(where, dictionary.advantages.shape)  # of each one's four advantages
         self.advantages = dictionary.advantages[where]
-        self.near = near = patches.Near(dictionary.features()[self.atoms[:, None], patches.TURNED_CELLS[self.turns]])
+        self.near = near = Neighbours(dictionary.features()[self.atoms[:, None], patches.TURNED_CELLS[self.turns]])
 
         @functools.lru_cache(maxsize=50_000)  # open ground and walls repeat a few patches
-        def code(patch: bytes, slope: float, count: int) -> patches.Code:
+        def code(patch: bytes, slope: float, count: int) -> Code:
             return near.code(patches.features(np.frombuffer(patch), slope), count)
 
         self.code = code

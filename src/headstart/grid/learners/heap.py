@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-# For helpers that allocate nothing. Counting references to their arrays would take most of their time.
-helper = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+from headstart.grid.moves import helper
 
 
 class Heap(NamedTuple):

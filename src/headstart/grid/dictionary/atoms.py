@@ -9,8 +9,8 @@ import numpy as np
 
 from headstart.core.run import Savable
 from headstart.core.storage import Stored
-from headstart.grid import patches as squares
-from headstart.grid.maze import MAX_COST, MAX_SIDE, SIGHT
+from headstart.grid.cells import CELLS, MAX_COST, MAX_SIDE, SIGHT
+from headstart.grid.dictionary import patches as squares
 
 KIND = "patch-dictionary"
 
@@ -134,7 +134,7 @@ class Dictionary(Savable):
 
 
 _SHAPES: dict[str, tuple[tuple[int, ...], type]] = {
-    "patches": ((squares.CELLS,), np.float32),
+    "patches": ((CELLS,), np.float32),
     "origins": ((3,), np.int32),
     "values": ((4,), np.float32),
     "advantages": ((squares.BEARINGS, 4), np.float32),

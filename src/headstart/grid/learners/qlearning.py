@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.core.jit import compiled
-from headstart.grid.walk import CELL, EPISODE, Walk, choose, draw
+from headstart.grid.learners.walk import CELL, EPISODE, Walk, choose, draw
+from headstart.grid.moves import compiled, step
 
 _BATCH = 20_000_000  # moves between returns to Python, which reports progress and notices Ctrl-C
 
@@ -56,15 +56,12 @@ def _advance(walk: tuple, values: np.ndarray, known: np.ndarray, toll: float, pr
     cell, episode = at[CELL], at[EPISODE]
     if not known[cell]:
         return cell
-    moves = (-width, width, -1, 1)
-    step, cost, wanted = steps[episode], spent[episode], -1
+    made, cost, wanted = steps[episode], spent[episode], -1
     for _ in range(_BATCH):
         action = choose(
-            values[cell, 0], values[cell, 1], values[cell, 2], values[cell, 3], epsilon, draw(key, episode, step)
+            values[cell, 0], values[cell, 1], values[cell, 2], values[cell, 3], epsilon, draw(key, episode, made)
         )
-        ahead = cell + moves[action]
-        if costs[ahead] == np.inf:
-            ahead = cell
+        ahead = step(costs, width, cell, action)
         if not known[ahead]:
             wanted = ahead
             break
@@ -72,15 +69,15 @@ def _advance(walk: tuple, values: np.ndarray, known: np.ndarray, toll: float, pr
         target = (prize if ahead == goal else discount * future) - toll - costs[ahead]
         values[cell, action] += RATE * (target - values[cell, action])
         visits[cell] += 1
-        cell, step, cost = ahead, step + 1, cost + costs[ahead]
-        if cell == goal or step == cap:
-            steps[episode], spent[episode] = step, cost
+        cell, made, cost = ahead, made + 1, cost + costs[ahead]
+        if cell == goal or made == cap:
+            steps[episode], spent[episode] = made, cost
             episode += 1
             if episode == len(steps):
                 at[EPISODE] = episode
                 return -1
-            cell, step, cost = starts[episode], 0, 0.0
+            cell, made, cost = starts[episode], 0, 0.0
             if not known[cell]:
                 break
-    at[CELL], at[EPISODE], steps[episode], spent[episode] = cell, episode, step, cost
+    at[CELL], at[EPISODE], steps[episode], spent[episode] = cell, episode, made, cost
     return wanted

@@ -1,13 +1,12 @@
 """What both learners share: the state of a walk through episodes, and the epsilon-greedy move."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from headstart.core.jit import inlined
-from headstart.grid import paths
-from headstart.grid.maze import SIGHT, Maze
+from headstart.grid import moves
+from headstart.grid.maze import Maze
 
 CELL, EPISODE = range(2)  # the entries of Walk.at
 
@@ -30,15 +29,15 @@ class Walk(NamedTuple):
     @classmethod
     def begin(cls, maze: Maze, episodes: int, epsilon: float, key: int, starts: np.ndarray | None = None) -> "Walk":
         """Episodes toward the maze's goal, from its start or from `starts`, which has a cell a row."""
-        costs = paths.bordered(maze.costs)
+        costs = moves.bordered(maze.costs)
         width = costs.shape[1]
         start, goal = maze.ends
-        firsts = np.resize(paths.index(start if starts is None else tuple(starts.T), width), episodes)
+        firsts = np.resize(moves.index(start if starts is None else tuple(starts.T), width), episodes)
         at, visits = np.array([firsts[0], 0]), np.zeros(costs.size, np.int64)
         record = np.zeros(episodes, np.int64), np.zeros(episodes)
         cap = max(10_000, 100 * maze.costs.size)
         return cls(
-            costs.ravel(), width, paths.index(goal, width), firsts, float(epsilon), cap, int(key), at, visits, *record
+            costs.ravel(), width, moves.index(goal, width), firsts, float(epsilon), cap, int(key), at, visits, *record
         )
 
     @property
@@ -53,27 +52,21 @@ class Walk(NamedTuple):
 
     def grid(self, flat: np.ndarray) -> np.ndarray:
         """An array with an entry for each cell, shaped like the map."""
-        return paths.inside(flat.reshape(-1, self.width, *flat.shape[1:]))
+        return moves.inside(flat.reshape(-1, self.width, *flat.shape[1:]))
 
     def patch(self, cell: int | np.ndarray) -> np.ndarray:
         """The 25 costs that the agent sees from a cell; for a column of cells, a row each."""
-        return self.costs[cell + _sight(self.width)]
+        return self.costs[cell + moves.sight(self.width)]
 
     def seen(self, cells: np.ndarray) -> np.ndarray:
         """The cost of each cell of the map that is in sight of these."""
         near = np.zeros(len(self.costs), bool)
-        near[cells[:, None] + _sight(self.width)] = True
+        near[cells[:, None] + moves.sight(self.width)] = True
         return self.grid(self.costs)[self.grid(near)]
 
     def offset(self, cell: int) -> tuple[int, int]:
         """How far down and right of a cell the goal lies."""
         return self.goal // self.width - cell // self.width, self.goal % self.width - cell % self.width
-
-
-@functools.cache
-def _sight(width: int) -> np.ndarray:
-    span = np.arange(-SIGHT, SIGHT + 1)
-    return (span[:, None] * width + span).ravel()
 
 
 @inlined

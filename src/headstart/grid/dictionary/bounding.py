@@ -7,9 +7,10 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from headstart.core import streams
-from headstart.grid import patches
-from headstart.grid.dictionary import Dictionary
-from headstart.grid.turned import NEAR, Turned
+from headstart.grid.dictionary import patches
+from headstart.grid.dictionary.atoms import Dictionary
+from headstart.grid.dictionary.turned import NEAREST, Turned
+from headstart.grid.lasso.neighbours import Neighbours
 
 MAX_ATOMS = 4096  # unless the user sets another bound
 
@@ -20,7 +21,7 @@ def bounded(whole: Dictionary, atoms: int) -> Dictionary:
         return whole
     random, features = streams.stream(0, "bound"), whole.features()
     kept = np.sort(np.argsort(random.exponential(size=len(whole)) / (whole.support.sum(axis=1) + 1e-9))[:atoms])
-    near = patches.Near(features[kept])
+    near = Neighbours(features[kept])
     groups = np.array([near.code(signal, 1)[0][0] for signal in features])
     groups[kept] = np.arange(atoms)
     trend = _trend(whole, features)  # pooling averages noise away, and would blur this too
@@ -49,7 +50,7 @@ def _refitted(small: Dictionary, whole: Dictionary, features: np.ndarray, random
     places, weights, wanted = [], [], []
     for atom, bearing in sample.tolist():
         turn, to = patches.FACING[bearing]
-        used, code, _ = facing[to].near.code(features[atom][patches.TURNED_CELLS[turn]].astype(float), NEAR)
+        used, code, _ = facing[to].near.code(features[atom][patches.TURNED_CELLS[turn]].astype(float), NEAREST)
         places.append(facing[to].places[used])
         weights.append(code)
         wanted.append(whole.advantages[atom, bearing][patches.TURNED_ACTIONS[turn]])

@@ -43,17 +43,21 @@ def test_maps_can_be_added_later(dictionary, tmp_path):
     assert grown.advantages == pytest.approx(dictionary.advantages, abs=1e-5)
 
 
-def test_a_bounded_dictionary_advises_better_than_a_sample_of_its_size(dictionary):
-    small, kept = bounded(dictionary, 200), np.random.default_rng(0).permutation(len(dictionary))[:200]
-    arrays = {name: array[kept] for name, array in dictionary.stored().arrays.items()}
-    seen = patches.around(hs.Maze.random(30, 9).costs).reshape(-1, 25)[::3]
-
-    def advice(one):
-        return np.array([Auto(one, seen[0]).first_values(patch, 9, 9) for patch in seen])
-
-    whole, pooled, sample = map(advice, (dictionary, small, dataclasses.replace(dictionary, **arrays)))
-    assert np.std(pooled - whole) < 0.9 * np.std(sample - whole)
+def test_a_bounded_dictionary_still_beats_scratch_under_q(dictionary):
+    small, targets = bounded(dictionary, 200), [hs.Maze.random(30, seed) for seed in range(50, 62)]
+    best, auto, scratch = (
+        -sum(hs.transfer(small, maze, method=method, learner="q", episodes=10).curve.score.sum() for maze in targets)
+        for method in ("optimal", "auto", "scratch")
+    )
+    assert auto - best < 0.9 * (scratch - best)
     assert small.support.sum() == dictionary.support.sum()
+
+
+def test_layouts_beyond_the_bound_are_left_out_the_largest_first():
+    small, large = hs.Maze(np.zeros((40, 40))), hs.Maze(np.zeros((60, 60)))
+    run = hs.train([large, small], atoms=1)
+    assert list(run.knowledge.layouts) == [small.digest()]
+    assert "will not be recognised" in run.notes[-1]
 
 
 def test_a_large_source_is_sampled_through_windows():
@@ -92,9 +96,8 @@ def test_a_sources_own_patch_is_found_however_it_is_turned(dictionary, goal):
 def test_a_code_is_the_nearest_point_between_near_atoms():
     atoms = np.zeros((3, 25))
     atoms[1, 0], atoms[2, 1] = 1, -1
-    used, weights, misfit = Neighbours(atoms).code(np.r_[0.25, 0.5, np.zeros(23)], 3)
+    used, weights = Neighbours(atoms).code(np.r_[0.25, 0.5, np.zeros(23)], 3)
     assert dict(zip(used, weights, strict=True)) == pytest.approx({0: 0.75, 1: 0.25})
-    assert misfit == pytest.approx(0.5)
 
 
 def test_files_of_the_first_format_still_work():

@@ -1,10 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from headstart import Maze
 from headstart.grid import paths
-from headstart.grid.learners import planning, qlearning
+from headstart.grid.learners import coverage, planning, qlearning
 from headstart.grid.learners.walk import Walk, choose, draw
+
+HOPEFUL = SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells: None)
 
 
 def walled(seed, side):
@@ -46,7 +51,7 @@ def test_values_are_asked_for_once_and_pausing_changes_nothing():
 def test_an_optimistic_planner_ends_on_the_optimum(seed, side):
     maze = walled(seed, side)
     walk = Walk.begin(maze, 150, 0.0, seed)
-    planning.learn(walk, lambda cells: 1.0)
+    planning.learn(walk, HOPEFUL)
     assert walk.returns[-1] == pytest.approx(-maze.optimal_cost())
     assert walk.visits.sum() == walk.steps.sum()
 
@@ -55,6 +60,23 @@ def test_a_planner_leaves_a_dead_end_deeper_than_its_blocks():
     costs = np.zeros((90, 90))
     costs[80, 5:81] = costs[5:81, 80] = np.inf
     walk = Walk.begin(Maze(costs, (40, 40), (89, 89)), 3, 0.0, 0)
-    planning.learn(walk, lambda cells: 1.0)
+    planning.learn(walk, HOPEFUL)
     assert walk.steps[0] < 600
     assert walk.steps[-1] < walk.steps[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_planner_that_expects_the_true_costs_walks_a_cheapest_route(seed):
+    maze = walled(seed, 40)
+    walk = Walk.begin(maze, 1, 0.0, seed)
+    planning.learn(walk, SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells: maze.costs))
+    assert walk.returns[0] == pytest.approx(-maze.optimal_cost(), rel=0.002)
+
+
+def test_covering_sees_all_that_is_in_sight_of_a_reachable_cell():
+    maze = walled(0, 40)
+    costs = np.where(np.arange(40) == 20, np.inf, maze.costs)
+    regions = Maze(costs).regions()
+    seen, _ = coverage.cover(costs, (0, 0))
+    assert np.array_equal(seen, ndimage.maximum_filter(regions == regions[0, 0], 5))
+    assert coverage.cover(np.zeros((1, 10)), (0, 3))[1] == 1 + 5  # to column 2, then to column 7

@@ -80,7 +80,7 @@ def test_every_step_is_counted(dictionary):
     assert source.steps > source.curve.steps[-1] + 100  # exploring the rest of the map
 
 
-@pytest.mark.parametrize(("method", "learner"), [("auto", "planning"), ("scratch", "q")])
+@pytest.mark.parametrize(("method", "learner"), [("auto", "planning"), ("zeros", "q")])
 def test_a_saved_policy_scores_in_the_environment_what_evaluate_says(dictionary, tmp_path, method, learner):
     hs.transfer(dictionary, TARGETS[0], method=method, learner=learner, episodes=20, output=tmp_path / "policy.npz")
     policy, env, total, over = hs.load(tmp_path / "policy.npz"), TARGETS[0].env(), 0, False
@@ -125,7 +125,11 @@ def test_a_saved_source_knows_what_it_cost(tmp_path):
         assert study.summary()["methods"]["auto"]["source_steps"] == steps
 
 
-def test_sources_whose_dear_cells_are_far_dearer_do_not_mislead_planning():
-    dearer = hs.train([hs.Maze(20 * hs.Maze.random(30, seed).costs) for seed in range(4)])
-    targets = [hs.Maze(3 * maze.costs) for maze in TARGETS]
-    assert cost(dearer, "auto", "planning", targets) == cost(dearer, "scratch", "planning", targets)
+@pytest.mark.parametrize("learner", ["planning", "q"])
+def test_a_blank_source_gives_nothing_that_scratch_lacks(learner):
+    blank = hs.train(hs.Maze(np.zeros((2, 2))))
+    assert cost(blank, "auto", learner) == cost(blank, "scratch", learner)
+
+
+def test_zeros_is_plain_q_learning(dictionary):
+    assert cost(dictionary, "zeros", "q", episodes=1) > 20 * cost(dictionary, "scratch", "q", episodes=1)

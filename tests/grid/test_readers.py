@@ -43,7 +43,6 @@ def npy(array):
         PLAIN,
         FRAME.to_csv(),
         FRAME.to_csv(index=False),
-        FRAME.to_csv(header=False),
         FRAME.to_csv(index_label="row"),
         NAMED.to_csv(),
         NAMED.to_csv(index=False, quoting=1),
@@ -68,6 +67,12 @@ def test_a_named_column_that_counts_up_holds_costs(read):
 @pytest.mark.filterwarnings("error")
 def test_walls_under_a_header_of_numbers(read):
     assert read("a.csv", "0,1,2,3,4\ninf,inf,0,0,7\n").costs.tolist() == [[WALL, WALL, 0, 0, 7]]
+
+
+def test_a_long_count_is_labels_and_a_point_makes_it_costs(read):
+    costs = np.random.default_rng(0).integers(9, size=(20, 3))
+    assert np.array_equal(read("a.csv", pd.DataFrame(costs).to_csv(header=False)).costs, costs)
+    assert read("a.csv", "1.0,7\n2,0\n3,5\n").costs.tolist() == [[1, 7], [2, 0], [3, 5]]
 
 
 def test_npy(read):
@@ -95,7 +100,7 @@ def test_movingai_with_its_scenario(read, tmp_path):
     ("text", "options", "costs"),
     [
         (ROS, {}, [[0, 0, WALL, WALL], [0, 0, 0, WALL]]),
-        (ROS.replace("0.196", "0.25"), {}, [[0, 0, 0, WALL], [0, 0, 0, WALL]]),
+        (ROS.replace("0.196", "0.45"), {}, [[0, 0, WALL, WALL], [0, 0, 0, 0]]),
         (ROS.replace("negate: 0", "negate: true"), {}, [[WALL, WALL, WALL, 0], [WALL] * 4]),
         (ROS + "mode: scale", {}, [[0, 0, 0, WALL], [0, 0, 0, 48]]),
         (ROS + "mode: raw", {}, [[WALL, WALL, WALL, 0], [WALL] * 4]),
@@ -111,15 +116,19 @@ def test_ros(read, text, options, costs):
     ("name", "content", "message"),
     [
         ("a.csv", "5,2,3\n4,5\n", "line 2: ragged rows"),
-        ("a.csv", "5,2\n4,x\n", r"line 2: 'x' at \(1, 1\) is not a number"),
-        ("a.csv", "x,x\n4,x\n", r"line 1: 'x' at \(0, 0\)"),
-        ("a.csv", "5,,3\n4,1,1\n", r"'' at \(0, 1\)"),
+        ("a.csv", "5,2\n4,x\n", "line 2, cell 2: 'x' is not a number"),
+        ("a.csv", "x,x\n4,x\n", "line 1, cell 1: 'x'"),
+        ("a.csv", "5,,3\n4,1,1\n", "line 1, cell 2 has no number"),
         ("a.csv", "5,2\n4,-1\n", "mixed signs"),
         ("a.csv", "0,1,2\n4,0,4\n", "may be labels or costs"),
-        ("a.tsv", "1,234\t5\n6\t7\n", "decimal or thousands"),
-        ("a.csv", "5;1.200\n0,5;7\n", "line 1: 1.200 may be a decimal or thousands"),
+        ("a.tsv", "1,234\t5\n6\t7\n", "decimals or thousands"),
+        ("a.csv", "0;1.250\n3;0\n", "line 1, cell 2: .* decimals or thousands"),
+        ("a.csv", "0,5\n1,25\ninf\n2\n", "one column with decimal commas, or two columns"),
+        ("a.csv", "1,0,4\n2,7,0\n3,0,0\n4,2,2\n5,0,1\n", "first column: 1, 2, 3 may be labels or costs"),
+        ("a.csv", FRAME.to_csv(header=False), "first column: 0, 1, 2 may be labels or costs"),
+        ("a.csv", "1,2,3,4,5\n0,0,7,0,0\n", "line 1: 1, 2, 3 may be labels or costs"),
         ("a.csv", "", "no row of numbers"),
-        ("a.csv", "5,2\n".encode("utf-16"), "not UTF-8"),
+        ("a.csv", "5,2\n".encode("utf-16"), "in UTF-8"),
         pytest.param("a.csv", "5\n" * 5000, "above the limit", id="tall"),
         pytest.param("a.csv", "5," * 100_000, "above the limit", id="wide"),
         ("a.txt", "S.\n.?\n", r"line 2: unknown letter '\?' at \(1, 1\)"),
@@ -132,6 +141,8 @@ def test_ros(read, text, options, costs):
         ("a.npy", npy(np.array([{}])), "not an array of numbers"),
         ("a.npy", npy(np.zeros((1, 1))).replace(b"(1, 1), }      ", b"(9999, 9999), }"), "damaged"),
         ("a.yaml", ROS.replace("a.pgm", "gone.pgm"), "cannot read the image"),
+        ("a.yaml", ROS.replace("a.pgm", "maps/a.pgm"), "a.pgm lies beside it; .* write 'image: a.pgm'"),
+        ("a.yaml", ROS.replace("a.pgm", r"C:\maps\a.pgm"), "a.pgm lies beside it"),
         ("a.yaml", ROS.replace("free_thresh", "free"), "free_thresh"),
         ("a.yaml", "!!python/object/apply:os.getcwd []", "not a ROS map"),
         ("a.scen", SCENARIO, "give its map"),
@@ -149,6 +160,41 @@ def test_a_huge_image_is_refused_from_its_header(read, tmp_path, side, message):
     (tmp_path / "a.pgm").write_bytes(b"P5 %d %d 255\n" % (side, side))
     with pytest.raises(HeadstartError, match=message):
         read("a.yaml", ROS)
+
+
+def test_unknown_grey_is_a_wall_under_any_threshold_and_is_counted(read):
+    maze = read("a.yaml", ROS.replace("0.196", "0.25"))
+    assert maze.costs[0, 2] == WALL
+    assert "1 of its cells" in maze.describe()["notes"][0]
+    assert not read("a.yaml", ROS).notes
+
+
+def test_a_map_knows_every_file_that_was_read_for_it(read, tmp_path):
+    assert read("a.yaml", ROS).between((0, 0), (1, 1)).files == (tmp_path / "a.yaml", tmp_path / "a.pgm")
+    assert read("a.map", MOVINGAI, scenario=tmp_path / "a.scen").files == (tmp_path / "a.map", tmp_path / "a.scen")
+
+
+@pytest.mark.parametrize(
+    ("origin", "text", "cell", "middle"),
+    [
+        ("-1, 2, 0", "-0.9m,2.1m", (1, 0), (-0.75, 2.25)),
+        ("-1, 2, -nan", "(-0.5, 2.5) m", (0, 1), (-0.25, 2.75)),
+        ("0, 0, 1.5707963268", "-0.2m 1.2m", (1, 2), (-0.25, 1.25)),
+    ],
+)
+def test_metres_are_in_the_maps_frame(read, origin, text, cell, middle):
+    maze = read("a.yaml", ROS.replace("0, 0, 0", origin), start=text)
+    assert maze.start == cell
+    assert maze.frame.metres(np.array([cell]))[0] == pytest.approx(middle)
+
+
+def test_metres_follow_the_cell_size_and_stay_on_the_map(read):
+    maze = read("a.yaml", ROS + "mode: scale", cell_size=0.75, start="0.9m,0.1m")
+    assert (maze.start, maze.frame.metres(np.array([maze.start])).tolist()) == ((1, 1), [[1.0, 0.25]])
+    with pytest.raises(HeadstartError, match=r"outside the map, which goes from 0\.25m,0\.25m to 1\.75m,0\.75m"):
+        read("a.yaml", ROS, goal="3m,0m")
+    with pytest.raises(HeadstartError, match="metres need a ROS map"):
+        read("a.txt", "...", goal="1m,0m")
 
 
 def test_what_counts_as_a_map():

@@ -1,6 +1,7 @@
 """One run on one map: a method's advice put to a learner."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,35 +10,69 @@ from headstart.grid.dictionary import Dictionary
 from headstart.grid.learners import planning, qlearning
 from headstart.grid.learners.walk import Walk
 from headstart.grid.maze import Maze
-from headstart.grid.methods import advise
+from headstart.grid.methods import Scratch, advise
+from headstart.grid.places.place import Place
+from headstart.grid.places.recall import Recall
 
 LEARNERS = ("planning", "q")
 _SAMPLE = 16  # patches from which a method judges the terrain
 
 
+class Learned(NamedTuple):
+    """What a run leaves behind."""
+
+    actions: np.ndarray  # the best known one in each cell
+    values: np.ndarray | None = None  # Q-learning's
+    place: Place | None = None  # the source that the planner recognised
+
+
 def learn(
     maze: Maze, walk: Walk, learner: str, method: str, dictionary: Dictionary | None, progress: Callable[[int], None]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Run the walk to its end. Returns the best known action in each cell, and Q-learning's values if it ran."""
+) -> Learned:
+    """Run the walk to its end."""
     if method == "optimal":  # exact values are a fixed point of both learners
         exact = np.zeros((len(walk.costs), 4))
         walk.grid(exact)[:] = paths.action_values(maze.costs, paths.cost_to_go(maze.costs, maze.ends[1]))
         qlearning.learn(walk, exact, progress=progress)
-        return walk.grid(exact).argmax(axis=2).astype(np.uint8), None
+        return Learned(walk.grid(exact).argmax(axis=2).astype(np.uint8))
 
     advice = advise(method, dictionary, walk.patch(walk.starts[0]))
 
     def first_values(cell: int) -> np.ndarray:
         return advice.first_values(walk.patch(cell), *walk.offset(cell))
 
-    def slope_from(trail: np.ndarray) -> float:
-        return advice.slope(walk.patch(trail[:: -(-len(trail) // _SAMPLE), None]), walk.seen(trail))
+    if learner == "q" or method == "zeros":
+        values = qlearning.learn(walk, None if method == "zeros" else first_values, progress=progress)
+        cells = np.flatnonzero(walk.visits)
+        return Learned(_actions(maze, walk, cells, values[cells].argmax(axis=1)), walk.grid(values))
+    recall = Recall(dictionary.atlas, maze.shape) if advice.recalls and dictionary and dictionary.layouts else None
+    planning.learn(walk, _Guide(walk, advice, recall), progress)
+    return Learned(_actions(maze, walk, *_best_known(maze, walk)), place=recall.recogniser.surest() if recall else None)
 
-    if learner == "planning":
-        return _actions(maze, walk, *planning.learn(walk, slope_from, progress)), None
-    values = qlearning.learn(walk, first_values if dictionary else None, progress=progress)
-    cells = np.flatnonzero(walk.visits)
-    return _actions(maze, walk, cells, values[cells].argmax(axis=1)), walk.grid(values)
+
+class _Guide(NamedTuple):
+    """Hands a method what the agent has seen, and no more."""
+
+    walk: Walk
+    advice: Scratch
+    recall: Recall | None
+
+    def slope(self, trail: np.ndarray) -> float:
+        sample = self.walk.patch(trail[:: -(-len(trail) // _SAMPLE), None])
+        return self.advice.slope(sample, self.walk.grid(self.walk.costs)[self.walk.seen(trail)])
+
+    def expected(self, cells: np.ndarray) -> np.ndarray | None:
+        if self.recall is None:
+            return None
+        return self.recall.expected(moves.cells_at(cells, self.walk.width), self.walk.patch(cells[:, None]))
+
+
+def _best_known(maze: Maze, walk: Walk) -> tuple[np.ndarray, np.ndarray]:
+    """The cells from which seen ones lead to the goal, and the first move of the cheapest such route."""
+    costs = np.where(walk.seen(np.flatnonzero(walk.visits)), maze.costs, np.inf)
+    entering = moves.bordered(costs + paths.cost_to_go(costs, maze.ends[1])).ravel()
+    cells = np.flatnonzero(entering < np.inf)
+    return cells, entering[cells[:, None] + (-walk.width, walk.width, -1, 1)].argmin(axis=1)
 
 
 def _actions(maze: Maze, walk: Walk, cells: np.ndarray, known: np.ndarray) -> np.ndarray:

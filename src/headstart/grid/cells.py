@@ -11,6 +11,7 @@ Cell = tuple[int, int]
 CellLike = Sequence[int] | np.ndarray | str
 
 MAX_SIDE = 4096
+TOO_LARGE = f"is above the limit of {MAX_SIDE} x {MAX_SIDE} cells; crop or shrink it"
 MAX_COST = 1e6  # a route through the largest map still sums to well within a move's precision
 ACTIONS = ("up", "down", "left", "right")
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))

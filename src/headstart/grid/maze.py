@@ -16,11 +16,14 @@ from headstart.core.errors import HeadstartError, between, whole
 from headstart.core.storage import PathLike
 from headstart.grid import readers
 from headstart.grid.cells import MAX_SIDE, Cell, CellLike, checked_costs
+from headstart.grid.frame import Frame
 
 if TYPE_CHECKING:
     from headstart.grid.env import MazeEnv
 
 COLOURS = (0.0, 2.0, 3.0, 5.0, 10.0)  # white, blue, green, red and black, as Saito and Kobayashi price them
+_NUMBER = r"([+-]?(?:\d+\.?\d*|\.\d+))"
+_METRES = re.compile(rf"[\s(\[]*{_NUMBER}(?:\s*m)?[,;\s]+{_NUMBER}[\s)\]]*m[\s)\]]*")
 
 
 class Maze:
@@ -31,9 +34,19 @@ class Maze:
     """
 
     def __init__(
-        self, costs: ArrayLike, start: CellLike | None = None, goal: CellLike | None = None, name: str = "maze"
+        self,
+        costs: ArrayLike,
+        start: CellLike | None = None,
+        goal: CellLike | None = None,
+        name: str = "maze",
+        *,
+        frame: Frame | None = None,
+        files: tuple[Path, ...] = (),
+        notes: tuple[str, ...] = (),
     ) -> None:
         self.name = name
+        self.frame = frame  # of a ROS map
+        self.files, self.notes = files, notes  # all that was read for it, and what the reader has to say
         self.costs = checked_costs(costs, name)
         self.start = None if start is None else self.cell("start", start)
         self.goal = None if goal is None else self.cell("goal", goal)
@@ -69,7 +82,9 @@ class Maze:
             )
         found = readers.read(path, scenario, row, cell_size)
         ends = found.start if start is None else start, found.goal if goal is None else goal
-        return cls(found.costs, *ends, Path(path).name)
+        return cls(
+            found.costs, *ends, Path(path).name, frame=found.frame, files=(Path(path), *found.files), notes=found.notes
+        )
 
     @classmethod
     def random(
@@ -119,7 +134,8 @@ class Maze:
         """The same map with another start or goal. None keeps the present one."""
         if start is None and goal is None:
             return self
-        return Maze(self.costs, self.start if start is None else start, self.goal if goal is None else goal, self.name)
+        ends = self.start if start is None else start, self.goal if goal is None else goal
+        return Maze(self.costs, *ends, self.name, frame=self.frame, files=self.files, notes=self.notes)
 
     def as_target(self) -> "Maze":
         """The same map with a start and a goal: its own, or else the top left and bottom right corners."""
@@ -132,7 +148,9 @@ class Maze:
         return self.between(missing.get("start"), missing.get("goal"))
 
     def cell(self, what: str, value: CellLike) -> Cell:
-        """Return `value`, a pair or text such as "3,4", if it is a free cell of this map."""
+        """Return `value`, a pair or text such as "3,4" or "1.5m,-2m", if it is a free cell of this map."""
+        if isinstance(value, str) and (point := _METRES.fullmatch(value)):
+            return self._cell_at(what, float(point[1]), float(point[2]))
         try:
             parts = re.split(r"[,;\s]+", value.strip("()[] ")) if isinstance(value, str) else value
             row, column = map(float, parts)
@@ -140,7 +158,10 @@ class Maze:
             if cell != (row, column):
                 raise ValueError(value)
         except (TypeError, ValueError, OverflowError):
-            raise HeadstartError(f"the {what} must be a row and a column, such as 3,4, not {value!r}") from None
+            forms = "a row and a column, such as 3,4" + (
+                ", or x and y in metres, such as 1.5m,-2m" if self.frame else ""
+            )
+            raise HeadstartError(f"the {what} must be {forms}, not {value!r}") from None
         height, width = self.shape
         if not (0 <= row < height and 0 <= column < width):
             raise HeadstartError(
@@ -150,10 +171,22 @@ class Maze:
         if np.isinf(self.costs[cell]):
             free = np.argwhere(np.isfinite(self.costs))
             nearest = tuple(free[np.abs(free - cell).sum(axis=1).argmin()].tolist())
+            metres = (
+                ", at {:g}m,{:g}m".format(*self.frame.metres(np.array([nearest]))[0].round(6)) if self.frame else ""
+            )
             raise HeadstartError(
-                f"{self.name}: the {what} {cell} is in a wall; the nearest free (row, column) is {nearest}"
+                f"{self.name}: the {what} {cell} is in a wall; the nearest free (row, column) is {nearest}{metres}"
             )
         return cell
+
+    def _cell_at(self, what: str, x: float, y: float) -> Cell:
+        if not self.frame:
+            raise HeadstartError(f"metres need a ROS map with an origin, and {self.name} is none; give ROW,COLUMN")
+        if not (cell := self.frame.cell(x, y)):
+            corners = self.frame.metres(np.array([[self.shape[0] - 1, 0], [0, self.shape[1] - 1]]))
+            span = " to ".join(f"{corner[0]:.6g}m,{corner[1]:.6g}m" for corner in corners)
+            raise HeadstartError(f"{self.name}: the {what} {x:g}m,{y:g}m is outside the map, which goes from {span}")
+        return self.cell(what, cell)
 
     def regions(self) -> np.ndarray:
         """A number from 1 for each cell, the same where one can reach another. Walls have 0."""
@@ -187,7 +220,8 @@ class Maze:
 
     def describe(self) -> dict[str, Any]:
         """What `headstart show` prints, as JSON values."""
-        facts = {"name": self.name, "height": self.shape[0], "width": self.shape[1], "free": self.free}
+        facts: dict[str, Any] = {"name": self.name, "height": self.shape[0], "width": self.shape[1], "free": self.free}
+        facts |= {"notes": list(self.notes)} if self.notes else {}
         try:
             target = self.as_target()
         except HeadstartError:

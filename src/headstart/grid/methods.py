@@ -17,10 +17,7 @@ from headstart.grid.learners import prior
 
 RADIUS = 10.0  # the paper's total of the activations
 BEYOND = 100.0  # the paper's cost for a cell beyond the edge; walls get it too
-_FAMILIAR = (0.25, 0.35)  # median misfits: patches of a source's own kind lie below the first, others above the second
-_HOPEFUL = 0.95  # of a source's slope, which also bears the fixed costs near its goals
-_MAPS_DIFFER, _CELLS_DIFFER = 0.06, 0.6  # relative spreads of the typical slope: among maps of a kind, and among cells
-_DEAR_DIFFER = 3.0  # times as much for the mean cost
+_STEEPNESS = 3.0  # Q-learning is slow to leave a loop, so noise must seldom outweigh a move toward the goal
 
 
 class Mix(NamedTuple):
@@ -32,13 +29,19 @@ class Mix(NamedTuple):
 
 
 class Scratch:
-    """No source. Q-learning starts from zeros, and planning takes the prior's slope from the cells it has seen."""
+    """No source: the distance prior, at the slope that the cells in sight suggest."""
 
     takes = "Nothing is taken from the source."
+    recalls = False  # whether, under planning, it looks for the target among its sources
+
+    def __init__(self, first_patch: np.ndarray) -> None:
+        self._typical = prior.typical_slope(first_patch[np.isfinite(first_patch)])
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
         """For Q-learning: the action values of a cell with this patch, and the goal so far down and right."""
-        return np.zeros(len(MOVES))
+        ways = zip(MOVES, (patch[patches.NEIGHBOURS] == np.inf).tolist(), strict=True)
+        values = [prior.expected_value(down, right, *way, _STEEPNESS * self._typical) for way in ways]
+        return values - patches.next_costs(patch)
 
     def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
         """For planning: the prior's slope, from a sample of the patches seen and the costs of all cells seen."""
@@ -53,7 +56,8 @@ class _Sourced(Scratch):
     """A method with a dictionary. The patch at the start tells which sources have costs on this map's scale."""
 
     def __init__(self, dictionary: Dictionary, first_patch: np.ndarray) -> None:
-        typical = prior.typical_slope(first_patch[np.isfinite(first_patch)])
+        super().__init__(first_patch)
+        typical = self._typical
         alike = [source.slope for source in dictionary.sources if 1 / 4 <= source.typical / typical <= 4]
         self._dictionary, self._slope = dictionary, float(np.median(alike or typical))
 
@@ -73,41 +77,22 @@ class Blind(_Sourced):
 
 
 class Auto(_Sourced):
-    """The distance prior, with what the sources add to it where their patches are like those seen."""
+    """As `Scratch`, with what the sources add where they are like what is seen."""
 
     takes = (
-        "Each patch is written as a mix of the nearest atoms, turned every way. Under q the mix gives a cell's "
-        "advantages over the distance prior; under planning it gives the prior's slope, where the terrain is familiar."
+        "Under planning, the agent looks for the target among its sources, and plans on the one that it recognises. "
+        "Under q, each patch is written as a mix of the nearest atoms, which gives the advantages of a cell's moves."
     )
-    steepness = 3.0  # Q-learning is slow to leave a loop, so noise must seldom outweigh a move toward the goal
-    near = NEAREST
+    recalls, near = True, NEAREST
 
     def first_values(self, patch: np.ndarray, down: int, right: int) -> np.ndarray:
-        turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
-        blocked = (patch[patches.NEIGHBOURS] == np.inf).tolist()
-        steep = self.steepness * self._slope
-        values = np.array([prior.expected_value(down, right, *way, steep) for way in zip(MOVES, blocked, strict=True)])
+        turn, turned, (used, weights) = self._code(patch, patches.bearing(down, right))
+        values = super().first_values(patch, down, right)
         values[patches.TURNED_ACTIONS[turn]] += self._slope * (weights @ turned.advantages[used])
         return values
 
-    def slope(self, sample: np.ndarray, seen: np.ndarray) -> float:
-        """The slope of the sources that the patches point to, as far as those explain what was seen."""
-        typical, mean = prior.typical_slope(seen), 1 + seen[np.isfinite(seen)].mean()
-        slopes, typicals = np.array([(source.slope, source.typical) for source in self._dictionary.sources]).T
-        spread = np.hypot(_MAPS_DIFFER, _CELLS_DIFFER / np.sqrt(len(seen)))
-        # The typical slope heeds the cheap cells, and the mean the dear ones, which vary more.
-        cheap, dear = np.log(typicals / typical), np.log(self._dictionary.mean_costs / mean)
-        errors = np.maximum(np.abs(cheap), np.abs(dear) / _DEAR_DIFFER) / spread
-        pulls = np.clip(3 - errors, 0, 1) * (_HOPEFUL * slopes - typical)
-        pull, misfits = 0.0, []
-        for patch in sample:
-            _, turned, (used, weights, misfit) = self._code(patch, patches.DOWN_RIGHT)
-            pull += weights @ pulls[self._dictionary.origins[turned.atoms[used], 0]] / len(sample)
-            misfits.append(misfit)
-        return typical + pull * float(np.interp(np.median(misfits), _FAMILIAR, (1, 0)))
-
     def mix(self, patch: np.ndarray, down: int, right: int) -> Mix:
-        turn, turned, (used, weights, _) = self._code(patch, patches.bearing(down, right))
+        turn, turned, (used, weights) = self._code(patch, patches.bearing(down, right))
         return Mix(turned.atoms[used], patches.UNDONE[turned.turns[used], turn], weights)
 
     def _code(self, patch: np.ndarray, bearing: int) -> tuple[int, Turned, Code]:
@@ -119,7 +104,7 @@ class Auto(_Sourced):
 class Nearest(Auto):
     """As `Auto`, with the one closest patch in place of a code."""
 
-    takes = "As auto, but each patch takes from the one closest atom."
+    takes = "As auto, but under q each patch takes from the one closest atom."
     near = 1
 
 
@@ -152,12 +137,17 @@ class Sparse(_Sourced):
 
 
 SOURCED: dict[str, type[_Sourced]] = {"auto": Auto, "sparse": Sparse, "blind": Blind, "nearest": Nearest}
-METHODS = (*SOURCED, "scratch", "optimal")
+SOURCELESS = {
+    "scratch": Scratch.takes,
+    "zeros": "Nothing is taken from the source, and the agent is the paper's plain Q-learning.",
+    "optimal": "The agent starts with the target's exact values.",
+}
+METHODS = (*SOURCED, *SOURCELESS)
 
 
 def advise(method: str, dictionary: Dictionary | None, first_patch: np.ndarray) -> Scratch:
     """The method of that name, for an agent that starts with this patch in sight."""
-    return SOURCED[method](dictionary, first_patch) if dictionary and method in SOURCED else Scratch()
+    return SOURCED[method](dictionary, first_patch) if dictionary and method in SOURCED else Scratch(first_patch)
 
 
 def _as_in_paper(costs: np.ndarray) -> np.ndarray:

@@ -1,27 +1,28 @@
 """Maps with a learner and a budget, as the upper floors see them."""
 
+import copy
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from headstart.core import storage, streams
 from headstart.core.errors import HeadstartError, between, one_of, whole
-from headstart.core.problem import Problem, Resources
+from headstart.core.problem import Problem, Resources, Source
 from headstart.core.run import Curve, Policy, Run, Savable
-from headstart.grid import agent
-from headstart.grid.dictionary import KIND as DICTIONARY_KIND
+from headstart.grid import agent, knowledge, trips
 from headstart.grid.dictionary import Dictionary, sources
-from headstart.grid.dictionary.bounding import MAX_ATOMS, bounded
+from headstart.grid.dictionary.bounding import MAX_ATOMS
+from headstart.grid.learners import coverage, qlearning
 from headstart.grid.learners.walk import Walk
 from headstart.grid.maze import Maze
-from headstart.grid.methods import METHODS, SOURCED, Scratch
-from headstart.grid.policy import KIND as POLICY_KIND
+from headstart.grid.methods import METHODS, SOURCED, SOURCELESS
 from headstart.grid.policy import GridPolicy
 
-EPISODES = 100
+EPISODES = {"planning": 10, "q": 100}
+EPSILON = {"planning": 0.0, "q": 0.2}  # a planner explores by itself
 
 
 class GridProblem:
@@ -29,8 +30,8 @@ class GridProblem:
 
     Args:
         learner: "planning" (Bellman backups over what was seen) or "q" (the paper's Q-learning).
-        episodes: on each map; 100, or up to 20,000 for a small source under "q".
-        epsilon: the share of random moves; 0.2.
+        episodes: on each map; 10 under "planning", and 100 under "q", or up to 20,000 for a small source.
+        epsilon: the share of random moves; 0 under "planning" and 0.2 under "q".
         atoms: the most that a dictionary may hold; 4,096.
         add_to: a dictionary, or its file, to which `train` adds these maps.
     """
@@ -48,9 +49,18 @@ class GridProblem:
         self.mazes = [mazes] if isinstance(mazes, Maze) else list(mazes)
         self.learner = one_of("learner for maps", "planning" if learner is None else learner, agent.LEARNERS)
         self.episodes = None if episodes is None else whole("episodes", episodes, most=10**7)
-        self.epsilon = 0.2 if epsilon is None else between("epsilon", epsilon, 0, 1)
-        self.earlier = None if add_to is None else dictionary_of(add_to)
+        self.epsilon = EPSILON[self.learner] if epsilon is None else between("epsilon", epsilon, 0, 1)
+        self.earlier = None if add_to is None else knowledge.dictionary_of(knowledge.opened(add_to))
         self.atoms = max(MAX_ATOMS, len(self.earlier or ())) if atoms is None else whole("atoms", atoms, most=10**6)
+        self.files = tuple(file for maze in self.mazes for file in maze.files)
+        self.files += (Path(add_to),) if isinstance(add_to, str | os.PathLike) else ()
+        self._draws_trips = False
+
+    def with_drawn_trips(self) -> "GridProblem":
+        """The same, but each seed draws the ends that the target lacks, even if its corners are free."""
+        problem = copy.copy(self)
+        problem._draws_trips = True
+        return problem
 
     @property
     def name(self) -> str:
@@ -63,69 +73,87 @@ class GridProblem:
             "start": [maze.start and list(maze.start) for maze in self.mazes],
             "goal": [maze.goal and list(maze.goal) for maze in self.mazes],
             "learner": self.learner,
-            "episodes": self.episodes or (None if self.learner == "q" else EPISODES),  # q's depends on the role
+            "episodes": self.episodes or (None if self.learner == "q" else EPISODES[self.learner]),  # q's has a role
             "epsilon": self.epsilon,
             "atoms": self.atoms,
             "add_to": self.earlier and self.earlier.stored().digest(),
         }
 
-    def check(self, source: Savable | Problem, method: str) -> None:
+    def behaviour(self) -> None:
+        """The settings say all about a map."""
+
+    def travels(self) -> bool:
+        return True
+
+    def check(self, source: Source | Problem, method: str) -> None:
         one_of("method for maps", method, METHODS)
-        if not isinstance(source, Dictionary | GridPolicy | GridProblem):
-            raise HeadstartError(f"{self.name} is a map, so its source must be maps, or what was learned on them")
         if self.earlier or self.atoms != MAX_ATOMS:
             raise HeadstartError("atoms and add_to are for train, which makes the dictionary; leave them out")
-        if isinstance(source, GridProblem):
-            source._check_sources()
-        self._target()
+        for one in source if isinstance(source, tuple) else [source]:
+            if not isinstance(one, Dictionary | GridPolicy | GridProblem):
+                raise HeadstartError(f"{self.name} is a map, so its source must be maps, or what was learned on them")
+            for maze in one.mazes if isinstance(one, GridProblem) else ():
+                trips.reachable(maze)
+        self._target(0)
 
     def train(self, seed: int, resources: Resources) -> Run:
-        self._check_sources()
-        thorough = int(np.clip(2e7 // max(maze.free for maze in self.mazes), EPISODES, 20_000))
-        episodes = self.episodes or (thorough if self.learner == "q" else EPISODES)
+        mazes = [trips.drawn(maze, seed) for maze in self.mazes]
+        thorough = int(np.clip(2e7 // max(maze.free for maze in mazes), EPISODES["q"], 20_000))
+        episodes = self.episodes or (thorough if self.learner == "q" else EPISODES[self.learner])
+        method = "zeros" if self.learner == "q" else "scratch"  # the values are then the paper's
         parts: list[Dictionary] = []
-        steps, returns, exploring = np.zeros(episodes, np.int64), np.zeros(episodes), 0
+        steps, returns, covering = np.zeros(episodes, np.int64), np.zeros(episodes), 0
 
         def progress(done: int) -> None:
-            resources.progress(len(parts) * episodes + done, len(self.mazes) * episodes)
+            resources.progress(len(parts) * episodes + done, len(mazes) * episodes)
 
-        for given in self.mazes:
-            maze = sources.with_ends(given, seed)
+        for maze in mazes:
             walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "source", maze.digest()))
-            actions, values = agent.learn(maze, walk, self.learner, "scratch", None, progress)
-            explored, walked = sources.explore(maze, self.epsilon, seed)
-            parts.append(sources.atoms(maze, explored, values, seed))
-            steps, returns, exploring = steps + walk.steps, returns + walk.returns, exploring + walked
-        policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), "scratch", self.learner, None)
-        dictionary = bounded(Dictionary.join([*parts, self.earlier] if self.earlier else parts), self.atoms)
-        spent, before = int(steps.sum()) + exploring, self.earlier.steps if self.earlier else 0
-        dictionary = replace(dictionary, steps=None if before is None else before + spent)
-        curve = Curve(steps.cumsum(), returns / len(self.mazes), "episodes")
-        return Run(policy, dictionary, spent, 0, curve, (f"The dictionary has {_size(dictionary)}.",))
+            learned = agent.learn(maze, walk, self.learner, method, None, progress)
+            seen, walked = coverage.cover(maze.costs, maze.ends[0])
+            parts.append(sources.atoms(maze, seen, learned.values, seed))
+            steps, returns, covering = steps + walk.steps, returns + walk.returns, covering + walked
+        policy = GridPolicy(maze, learned.actions, walk.grid(walk.visits).copy(), method, self.learner, None)
+        spent, earlier = int(steps.sum()) + covering, [self.earlier] if self.earlier else []
+        dictionary = knowledge.joined([*parts, *earlier], self.atoms, [spent, *(one.steps for one in earlier)])
+        notes = [f"The dictionary has {_size(dictionary)}.", *(note for maze in mazes for note in maze.notes)]
+        if lost := {digest for part in [*parts, *earlier] for digest in part.layouts} - dictionary.layouts.keys():
+            notes.append(
+                f"The {len(lost):,} largest of its maps did not fit, and will not be recognised; raise --atoms."
+            )
+        return Run(policy, dictionary, spent, 0, Curve(steps.cumsum(), returns / len(mazes), "episodes"), tuple(notes))
 
-    def transfer(self, source: Savable, method: str, seed: int, resources: Resources) -> Run:
-        maze, episodes = self._target(), self.episodes or EPISODES
-        dictionary = dictionary_of(source) if method in SOURCED else None
+    def transfer(self, source: "Source | GridProblem", method: str, seed: int, resources: Resources) -> Run:
+        maze, episodes = self._target(seed), self.episodes or EPISODES[self.learner]
+        dictionary = _dictionary(source, seed) if method in SOURCED else None
         walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "target"))
-        actions, _ = agent.learn(
+        actions, _, place = agent.learn(
             maze, walk, self.learner, method, dictionary, lambda done: resources.progress(done, episodes)
         )
-        policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary)
-        notes = []
-        if method == "sparse" and dictionary and not dictionary.inner.any():
-            notes.append("No source patch lies wholly inside its map, so the paper's method had no atoms.")
-        if cut := int((walk.steps == walk.cap).sum()):
-            notes.append(f"{cut:,} of {episodes:,} episodes were cut off at {walk.cap:,} moves.")
-        if tuple(policy.route()[-1]) != maze.goal:
-            notes.append("Without random moves the policy does not reach the goal yet; give it more episodes.")
+        policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary, place)
         curve = Curve(walk.steps.cumsum(), walk.returns, "episodes")
-        details = {"transfer": _text(dictionary, method)}
+        details = {"transfer": _text(dictionary, method), "trip": list(map(list, maze.ends)), "source": None}
+        notes = [note for one in (*_mazes(source), maze) for note in one.notes]
+        if match := policy.match():
+            details |= {"source": _holder(source, match.source.digest), "recognised": match.describe()}
+            notes.append(match.sentence())
+        notes += _shortcomings(policy, walk)
         return Run(policy, policy, int(curve.steps[-1]), 0, curve, tuple(notes), details)
 
-    def plan(self, source: Savable, method: str, seed: int) -> dict[str, Any]:
-        dictionary, (start, goal) = dictionary_of(source), self._target().ends
+    def plan(self, source: "Source | GridProblem", method: str, seed: int) -> dict[str, Any]:
+        dictionary, (start, goal) = _dictionary(source, seed), self._target(seed).ends
         facts = {"method": method, "learner": self.learner, "start": list(start), "goal": list(goal)}
         return facts | {"dictionary": dictionary.describe(), "text": _text(dictionary, method)}
+
+    def references(self, source: Source, seed: int, resources: Resources) -> dict[str, float | None]:
+        """A policy can be played unchanged on a map of its size with its goal, if the arms make no random moves."""
+        maze = self._target(seed)
+        episodes = int(np.clip(100_000 // maze.costs.size, 1, 20))
+        walk = Walk.begin(maze, episodes, 1.0, streams.key(seed, "random"))
+        qlearning.learn(walk, None)
+        policies = (one for one in knowledge.several(source) if isinstance(one, GridPolicy) and not self.epsilon)
+        returns = [-one.cost(maze) for one in policies if (one.maze.shape, one.maze.goal) == (maze.shape, maze.goal)]
+        return {"random": float(walk.returns.mean()), "unchanged": max(returns, default=None)}
 
     def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:
         """Neither a maze nor a policy without exploration is random, so every episode gives the same return."""
@@ -143,45 +171,49 @@ class GridProblem:
             raise HeadstartError(f"a target is one map, not {len(self.mazes)}; only train takes several")
         return self.mazes[0]
 
-    def _target(self) -> Maze:
-        return self._only().as_target()
+    def _target(self, seed: int) -> Maze:
+        maze = self._only()
+        return trips.drawn(maze, seed) if self._draws_trips else maze.as_target()
 
-    def _check_sources(self) -> None:
-        for maze in self.mazes:
-            if sources.reachable(maze).sum() < 2:
-                raise HeadstartError(f"{maze.name} has no two free cells side by side to walk between")
+
+def _mazes(source: "Source | GridProblem") -> list[Maze]:
+    return source.mazes if isinstance(source, GridProblem) else []
+
+
+def _dictionary(source: "Source | GridProblem", seed: int) -> Dictionary:
+    """Maps that are given as the source are learned first."""
+    return knowledge.dictionary_of(
+        source.train(seed, Resources()).knowledge if isinstance(source, GridProblem) else source
+    )
+
+
+def _holder(source: "Source | GridProblem", digest: str) -> int:
+    if isinstance(source, GridProblem):
+        return [maze.digest() for maze in source.mazes].index(digest)
+    return knowledge.holder(source, digest)
+
+
+def _shortcomings(policy: GridPolicy, walk: Walk) -> list[str]:
+    dictionary, notes = policy.dictionary, []
+    if dictionary and not policy.place and policy.learner == "planning" and SOURCED[policy.method].recalls:
+        cause = "No source was recognised" if dictionary.layouts else "The dictionary has no layouts (train it again)"
+        notes.append(f"{cause}, so the agent planned as from scratch.")
+    if policy.method == "sparse" and dictionary and not dictionary.inner.any():
+        notes.append("No source patch lies wholly inside its map, so the paper's method had no atoms.")
+    if cut := int((walk.steps == walk.cap).sum()):
+        notes.append(f"{cut:,} of {len(walk.steps):,} episodes were cut off at {walk.cap:,} moves.")
+    if not policy.arrives():
+        notes.append("Without random moves the policy does not reach the goal yet; give it more episodes.")
+    return notes
 
 
 def _text(dictionary: Dictionary | None, method: str) -> str:
     """What a method takes from the dictionary, for people."""
     if dictionary is None or method not in SOURCED:
-        return Scratch.takes if method == "scratch" else "The agent starts with the target's exact values."
+        return SOURCELESS[method]
     return f"The dictionary has {_size(dictionary)}. {SOURCED[method].takes}"
 
 
 def _size(dictionary: Dictionary) -> str:
     maps = len(dictionary.sources)
     return f"{len(dictionary):,} patches from {maps:,} map{'s' * (maps > 1)}"
-
-
-def dictionary_of(source: Savable | Run | storage.PathLike) -> Dictionary:
-    """A dictionary itself, or a policy's dictionary together with what that policy has seen."""
-    if isinstance(source, Run):
-        source = source.knowledge
-    if isinstance(source, str | os.PathLike):
-        stored = storage.load(source)
-        if kind := {DICTIONARY_KIND: Dictionary, POLICY_KIND: GridPolicy}.get(stored.kind):
-            with storage.reading(source):
-                source = kind.from_stored(stored)  # type: ignore[attr-defined]
-    if isinstance(source, Dictionary):
-        return source
-    if not isinstance(source, GridPolicy):
-        raise HeadstartError(
-            f"{source!s:.80} was not learned on maps; give a dictionary, which `train` makes from maps"
-        )
-    visited = source.visits > 0
-    explored = [(window, visited[window]) for window in sources.windows(visited, streams.stream(0, "windows"))]
-    own = sources.atoms(source.maze, explored, None, 0)
-    earlier = [source.dictionary] if source.dictionary else []
-    joined = bounded(Dictionary.join([*earlier, own]), max(MAX_ATOMS, len(source.dictionary or ())))
-    return replace(joined, steps=source.steps)

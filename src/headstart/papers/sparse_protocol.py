@@ -38,7 +38,7 @@ def learn_source(maze: Maze, protocol: Protocol, seed: int) -> Dictionary:
     """Plain Q-learning on a source, and an atom for each of its cells."""
     walk = Walk.begin(maze, protocol.source_episodes, EPSILON, streams.key(seed, maze.name))
     values = walk.grid(qlearning.learn(walk, None, qlearning.PAPERS))
-    return sources.atoms(maze, [(np.s_[0:SIDE, 0:SIDE], walk.grid(walk.visits) > 0)], values, seed)
+    return sources.atoms(maze, walk.seen(np.flatnonzero(walk.visits)), values, seed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
-"""A dictionary of patches, each with what its source learned there."""
+"""A dictionary: patches, each with what its source learned there, and the layout of each source."""
 
 import functools
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from headstart.core.run import Savable
 from headstart.core.storage import Stored
 from headstart.grid.cells import CELLS, MAX_COST, MAX_SIDE, SIGHT
 from headstart.grid.dictionary import patches as squares
+from headstart.grid.places.atlas import Atlas
 
 KIND = "patch-dictionary"
+_LAYOUT = "layout_"  # before a source's digest, in the name of an array
 
 
 @dataclass(frozen=True, order=True)
@@ -38,6 +40,7 @@ class Dictionary(Savable):
     advantages: np.ndarray  # (atoms, 9, 4): by the goal's bearing, what the prior leaves over, in slopes
     support: np.ndarray  # (atoms, 9): how many samples each of those is the mean of
     steps: int | None = None  # what it cost to learn, where that is known
+    layouts: dict[str, np.ndarray] = field(default_factory=dict)  # by digest: a source's costs; NaN where unseen
 
     def __len__(self) -> int:
         return len(self.patches)
@@ -56,11 +59,14 @@ class Dictionary(Savable):
         return np.array([source.slope for source in self.sources])[self.origins[:, 0]]
 
     @functools.cached_property
-    def mean_costs(self) -> np.ndarray:
-        """For each source, what entering its atoms' middle cells costs on average."""
-        source, costs = self.origins[:, 0], self.patches[:, squares.CENTRE]
-        totals, counts = (np.bincount(source, weights, len(self.sources)) for weights in (costs, None))
-        return 1 + totals / np.maximum(counts, 1)
+    def laid_out(self) -> list[Source]:
+        """The sources whose layouts are kept, as a `Place` numbers them."""
+        return list({source.digest: source for source in self.sources if source.digest in self.layouts}.values())
+
+    @functools.cached_property
+    def atlas(self) -> Atlas:
+        """The layouts, ready for recognising."""
+        return Atlas([self.layouts[source.digest] for source in self.laid_out])
 
     def features(self) -> np.ndarray:
         """What each atom is compared by."""
@@ -75,7 +81,10 @@ class Dictionary(Savable):
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _SHAPES}
         renumbered = [np.array([numbers[source] for source in part.sources])[part.origins[:, 0]] for part in parts]
         arrays["origins"][:, 0] = np.concatenate(renumbered)
-        whole = cls(sources, steps=None, **arrays)
+        layouts: dict[str, np.ndarray] = {}
+        for digest, layout in (pair for part in parts for pair in part.layouts.items()):
+            layouts[digest] = np.fmax(layouts[digest], layout) if digest in layouts else layout
+        whole = cls(sources, steps=None, layouts=layouts, **arrays)
         rows = np.ascontiguousarray(whole.patches).view(f"V{whole.patches[0].nbytes}").ravel()
         _, firsts, groups = np.unique(rows, return_index=True, return_inverse=True)
         return whole.pooled(firsts, groups)
@@ -89,17 +98,19 @@ class Dictionary(Savable):
         totals = members @ (self.advantages * self.support[..., None]).reshape(len(self), -1)
         advantages = totals.reshape(*support.shape, -1) / np.maximum(support, 1e-9)[..., None]
         values = members @ self.values / members.sum(axis=1)[:, None]
-        return Dictionary(self.sources, self.patches[kept], self.origins[kept], values, advantages, support)
+        carried = {"values": values, "advantages": advantages, "support": support}
+        return replace(self, patches=self.patches[kept], origins=self.origins[kept], **carried)
 
     def stored(self) -> Stored:
         header = {"sources": [asdict(source) for source in self.sources], "lineage": [{"steps": self.steps}]}
-        return Stored(KIND, header, {name: getattr(self, name) for name in _SHAPES})
+        layouts = {_LAYOUT + digest: self.layouts[digest] for digest in sorted(self.layouts)}
+        return Stored(KIND, header, {name: getattr(self, name) for name in _SHAPES} | layouts)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> "Dictionary":
         """The dictionary that `stored` wrote. Contents that do not fit together raise ValueError."""
         sources = tuple(
-            Source(**{field.name: field.type(one[field.name]) for field in fields(Source)})  # type: ignore[operator]
+            Source(**{part.name: part.type(one[part.name]) for part in fields(Source)})  # type: ignore[operator]
             for one in stored.header["sources"]
         )
         count = len(stored.arrays["patches"])
@@ -111,14 +122,26 @@ class Dictionary(Savable):
                 or not (name == "patches" or np.isfinite(array).all())
             ):
                 raise ValueError(f"its {name} have the wrong shape, type or values")
-        (origin,) = stored.header.get("lineage", [{"steps": None}])
-        steps = None if origin["steps"] is None else int(origin["steps"])
-        found = cls(sources, steps=steps, **{name: stored.arrays[name] for name in _SHAPES})
+        steps = next((entry["steps"] for entry in stored.header.get("lineage", ())), None)
+        steps = None if steps is None else int(steps)
+        layouts = {
+            one.digest: stored.arrays[name] for one in sources if (name := _LAYOUT + one.digest) in stored.arrays
+        }
+        for one in sources:
+            layout = layouts.get(one.digest)
+            if layout is not None and not (
+                (layout.shape, layout.dtype) == ((one.height, one.width), np.float32)
+                and max(layout.shape) <= MAX_SIDE
+                and np.isfinite(layout).any()
+                and (_are_costs(layout) | np.isnan(layout)).all()
+            ):
+                raise ValueError(f"its layout of {one.name:.40} has the wrong shape, type or values")
+        found = cls(sources, steps=steps, layouts=layouts, **{name: stored.arrays[name] for name in _SHAPES})
         slopes = np.array([(source.slope, source.typical) for source in sources])
         if not (
             count
             and ((found.origins >= 0) & (found.origins < (len(sources), MAX_SIDE, MAX_SIDE))).all()
-            and ((found.patches >= 0) & ((found.patches <= MAX_COST) | np.isinf(found.patches))).all()
+            and _are_costs(found.patches).all()
             and ((slopes >= 1) & (slopes <= MAX_COST * MAX_SIDE)).all()
             and (found.support >= 0).all()
         ):
@@ -130,7 +153,17 @@ class Dictionary(Savable):
             {"name": source.name, "height": source.height, "width": source.width, "slope": round(source.slope, 3)}
             for source in sorted(self.sources, key=lambda source: source.name)
         ]
-        return {"kind": KIND, "atoms": len(self), "inner_atoms": int(self.inner.sum()), "sources": maps}
+        return {
+            "kind": KIND,
+            "atoms": len(self),
+            "inner_atoms": int(self.inner.sum()),
+            "layouts": len(self.layouts),
+            "sources": maps,
+        }
+
+
+def _are_costs(values: np.ndarray) -> np.ndarray:
+    return (values >= 0) & ((values <= MAX_COST) | np.isinf(values))
 
 
 _SHAPES: dict[str, tuple[tuple[int, ...], type]] = {

@@ -13,9 +13,17 @@ from headstart.grid.dictionary.turned import NEAREST, Turned
 from headstart.grid.lasso.neighbours import Neighbours
 
 MAX_ATOMS = 4096  # unless the user sets another bound
+CELLS_AN_ATOM = 4096  # of layouts, so that by default the largest map fits
 
 
 def bounded(whole: Dictionary, atoms: int) -> Dictionary:
+    """At most so many atoms, and layouts in proportion: the smallest first."""
+    digests = sorted(whole.layouts, key=lambda digest: (whole.layouts[digest].size, digest))
+    fitting = (np.cumsum([whole.layouts[digest].size for digest in digests]) <= CELLS_AN_ATOM * atoms).sum()
+    return replace(_thinned(whole, atoms), layouts={digest: whole.layouts[digest] for digest in digests[:fitting]})
+
+
+def _thinned(whole: Dictionary, atoms: int) -> Dictionary:
     """Keep a sample of the atoms, pool each of the others into the nearest that is kept, and refit what they carry."""
     if len(whole) <= atoms:
         return whole
@@ -50,7 +58,7 @@ def _refitted(small: Dictionary, whole: Dictionary, features: np.ndarray, random
     places, weights, wanted = [], [], []
     for atom, bearing in sample.tolist():
         turn, to = patches.FACING[bearing]
-        used, code, _ = facing[to].near.code(features[atom][patches.TURNED_CELLS[turn]].astype(float), NEAREST)
+        used, code = facing[to].near.code(features[atom][patches.TURNED_CELLS[turn]].astype(float), NEAREST)
         places.append(facing[to].places[used])
         weights.append(code)
         wanted.append(whole.advantages[atom, bearing][patches.TURNED_ACTIONS[turn]])

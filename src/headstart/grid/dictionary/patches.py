@@ -49,6 +49,13 @@ def bearing(down: Numbers, right: Numbers) -> Numbers:
     return HERE + 3 * vertical + horizontal
 
 
+def next_costs(patches: np.ndarray) -> np.ndarray:
+    """What each of the four moves from a patch's middle costs, above their mean."""
+    ahead = patches[..., NEIGHBOURS]
+    paid = np.where(ahead < np.inf, ahead, patches[..., CENTRE, None])
+    return paid - paid.sum(axis=-1, keepdims=True) / 4
+
+
 def features(patches: np.ndarray, slope: np.ndarray | float) -> np.ndarray:
     """What patches are compared by: how easy each cell is to enter, in a map of that slope. A wall has 0."""
     return _EMPHASIS / (1 + (1 + patches) / (_HALF * slope))

@@ -20,7 +20,9 @@ class Turned:
         self.atoms, self.turns = np.nonzero(supported if supported.any() else ~supported)
         where = self.atoms[:, None], bearings[self.turns, None], patches.TURNED_ACTIONS[self.turns]
         self.places = np.ravel_multi_index(where, dictionary.advantages.shape)  # of each one's four advantages
-        self.advantages = dictionary.advantages[where]
+        # The agent sees its own next costs, so an atom gives only what lies beyond them.
+        own = patches.next_costs(dictionary.patches) / dictionary.slopes()[:, None]
+        self.advantages = (dictionary.advantages + own[:, None])[where]
         self.near = near = Neighbours(dictionary.features()[self.atoms[:, None], patches.TURNED_CELLS[self.turns]])
 
         @functools.lru_cache(maxsize=50_000)  # open ground and walls repeat a few patches

@@ -1,7 +1,5 @@
 """Codes of a patch over the atoms that are nearest to it."""
 
-import math
-
 import numpy as np
 
 from headstart.core.jit import compiled, inlined
@@ -10,7 +8,7 @@ from headstart.grid.lasso import solver
 
 _BLOCK = 256  # atoms scored at a time
 
-Code = tuple[np.ndarray, np.ndarray, float]  # the atoms used, their weights, and the mix's distance from the signal
+Code = tuple[np.ndarray, np.ndarray]  # the atoms used, and their weights
 
 
 class Neighbours:
@@ -33,7 +31,7 @@ def _code(atoms: np.ndarray, columns: np.ndarray, offsets: np.ndarray, signal: n
     """The point nearest to the signal among mixes of the near atoms.
 
     With the signal as the origin and a 1 added to each atom, the non-negative fit to (0, ..., 0, 1) is that mix, up to
-    its scale, which is 1 / (1 + distance²).
+    its scale.
     """
     near = _nearest(columns, offsets, signal, count)
     gaps, wanted = np.ones((count, CELLS + 1)), np.zeros((1, CELLS + 1))
@@ -48,7 +46,7 @@ def _code(atoms: np.ndarray, columns: np.ndarray, offsets: np.ndarray, signal: n
     total = weights.sum()
     for j in range(len(used)):
         used[j], weights[j] = near[used[j]], weights[j] / total
-    return used, weights, math.sqrt(max(0.0, 1 / total - 1))
+    return used, weights
 
 
 @inlined

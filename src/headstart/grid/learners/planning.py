@@ -4,10 +4,12 @@ The agent acts on the exact values of a believed map: seen cells cost what they 
 expects. When a cell comes into sight, backups repair only the values that can bear on the next move, in the order of
 D* Lite (Koenig and Likhachev). The believed map is opened in blocks around the agent's trail, and beyond them values
 stay at the prior, so the work follows the trail and not the area.
+
+A guide that knows the place gives costs to expect in place of the prior's. The whole map is then open.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from headstart.grid.cells import SIGHT
 from headstart.grid.learners.heap import Heap, drop_first, put
 from headstart.grid.learners.prior import expected_cost
 from headstart.grid.learners.walk import CELL, EPISODE, Walk, choose, draw
-from headstart.grid.moves import BORDER, compiled, helper, step
+from headstart.grid.moves import BORDER, bordered, compiled, helper, step
 
 _WARY = 1.5  # the slope is that of chosen cells, and one just out of sight is believed dearer by this factor
 _BLOCK = 16  # cells a side
@@ -23,6 +25,8 @@ _CLOSED, _OPEN, _RIM, _SEEN = range(4)
 _FOCUS = 0.999  # a cell's worth of distance from the agent: under the cheapest move, so successors are repaired first
 _SETTLED = 1e-7  # a smaller Bellman error is rounding
 _BATCH = 20_000  # moves between returns to Python, which reports progress and notices Ctrl-C
+_ATTENTION, _LONGEST = 64, 256  # the guide is asked when the trail has grown by 1 part in the first, or by the second
+_TRACE = 0.02  # of the prior's slope, on top of expected costs
 _ROW, _COLUMN, _TRAVELLED = range(3)  # the entries of _Belief.agent
 
 
@@ -46,47 +50,59 @@ class _Belief(NamedTuple):
         agent = np.array([*divmod(walk.at[CELL], walk.width), 0])
         return cls(walk.width, walk.goal, slope, *values, Heap.empty(size), agent)
 
+    @classmethod
+    def recalled(cls, walk: Walk, slope: float, expected: np.ndarray) -> "_Belief":
+        """Open all over, and with no values yet: the first repair spreads them from the goal to the agent."""
+        belief = cls.blank(walk, slope)
+        _expect(belief, bordered(expected).ravel())
+        return belief
 
-def learn(
-    walk: Walk, slope_from: Callable[[np.ndarray], float], progress: Callable[[int], None] = lambda episodes: None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Run the walk to its end. Returns the cells that the last plan covers, and its move from each.
 
-    `slope_from(cells)` gives the prior's slope from the cells visited so far. It is asked again, and the plan is made
-    afresh, each time that their number has doubled.
+class Guide(Protocol):
+    """What a planner asks of a method."""
+
+    def slope(self, trail: np.ndarray) -> float:
+        """The prior's slope, from all the cells visited so far."""
+
+    def expected(self, cells: np.ndarray) -> np.ndarray | None:
+        """Given the cells visited since it was last asked: the costs to expect, with NaN where the prior stands.
+
+        While it expects the same, it returns the same array.
+        """
+
+
+def learn(walk: Walk, guide: Guide, progress: Callable[[int], None] = lambda episodes: None) -> None:
+    """Run the walk to its end.
+
+    The slope is judged again each time that the cells visited have doubled. The plan is then made afresh, unless it
+    rests on expected costs, and it is whenever those change.
     """
-    while True:
+    expected, visited, until = guide.expected(walk.at[:EPISODE]), np.empty(_LONGEST, np.int64), 0
+    while not walk.done:
         trail = np.union1d(np.flatnonzero(walk.visits), walk.at[CELL])
-        belief, new = _Belief.blank(walk, max(1.0, slope_from(trail))), max(3, len(trail))
-        while new and not walk.done:
-            new, trail = _advance(walk, belief, trail, new), trail[:0]
+        planned, count = expected, np.count_nonzero(walk.visits)
+        if count >= until:
+            slope, until = max(1.0, guide.slope(trail)), count + max(3, len(trail))
+        belief = _Belief.blank(walk, slope) if planned is None else _Belief.recalled(walk, slope, planned)
+        end = until if planned is None else len(walk.costs)
+        while expected is planned and count < end and not walk.done:
+            new = _advance(walk, belief, trail, visited[: min(end - count, 1 + count // _ATTENTION)])
+            expected, count, trail = guide.expected(np.append(visited[:new], walk.at[CELL])), count + new, trail[:0]
             progress(int(walk.at[EPISODE]))
-        if walk.done:
-            break
-    _advance(walk, belief, trail, 0)
-    cells = np.flatnonzero(belief.state != _CLOSED)
-    cells = cells[belief.tolls[cells, 0] < np.inf]
-    ahead = cells[:, None] + (-walk.width, walk.width, -1, 1)
-    return cells, (belief.tolls[ahead, (0, 0, 1, 1)] + belief.to_go[ahead]).argmin(axis=1)
 
 
 @compiled
-def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, new: int) -> int:
-    """Take in what was seen from `trail`, then move until `new` more cells were visited. Returns how many are left.
-
-    With none left to begin with, it finishes every backup that was put off.
-    """
-    width, cell, episode = walk.width, walk.at[CELL], walk.at[EPISODE]
+def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, visited: np.ndarray) -> int:
+    """Take in what was seen from `trail`, then move until `visited` is full of new cells. Returns how many it has."""
+    width, cell, episode, new = walk.width, walk.at[CELL], walk.at[EPISODE], 0
     tolls, to_go = belief.tolls, belief.to_go
     for turn in range(len(trail) + _BATCH):
         recalled = turn < len(trail)
-        if recalled or (new and walk.visits[cell] == 0):
+        if recalled or walk.visits[cell] == 0:
             _look(belief, walk.costs, trail[turn] if recalled else cell)
         if recalled:
             continue
-        _repair(belief, cell, new == 0)
-        if new == 0:
-            break
+        _repair(belief, cell)
         action = choose(
             -tolls[cell - width, 0] - to_go[cell - width],
             -tolls[cell + width, 0] - to_go[cell + width],
@@ -95,7 +111,9 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, new: int) -> int:
             walk.epsilon,
             draw(walk.key, episode, walk.steps[episode]),
         )
-        new -= walk.visits[cell] == 0
+        if walk.visits[cell] == 0:
+            visited[new] = cell
+            new += 1
         walk.visits[cell] += 1
         cell = step(walk.costs, width, cell, action)
         walk.steps[episode] += 1
@@ -103,10 +121,32 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, new: int) -> int:
         if cell == walk.goal or walk.steps[episode] == walk.cap:
             episode += 1
             cell = walk.starts[episode % len(walk.starts)]
-        if new == 0 or episode == len(walk.starts):
+        if new == len(visited) or episode == len(walk.starts):
             break
     walk.at[CELL], walk.at[EPISODE] = cell, episode
     return new
+
+
+@compiled
+def _expect(belief: _Belief, expected: np.ndarray) -> None:
+    """A trace of the prior breaks ties toward the straight line, which leaves most ways round what is new."""
+    width = belief.width
+    for cell in range(len(expected)):
+        down, right = abs(cell // width - belief.goal // width), abs(cell % width - belief.goal % width)
+        known = not np.isnan(expected[cell])
+        _set_tolls(belief, cell, down, right, 1 + _TRACE if known else belief.slope, expected[cell] if known else 0.0)
+        belief.state[cell] = _RIM if known else _OPEN
+        belief.to_go[cell] = belief.backed[cell] = np.inf
+    belief.backed[belief.goal] = 0.0
+    _enqueue(belief, belief.goal)
+
+
+@helper
+def _set_tolls(belief: _Belief, cell: int, down: int, right: int, slope: float, extra: float) -> None:
+    """The tolls that bear out the prior's values, for a cell so far from the goal, and something on top."""
+    cost = expected_cost(down, right, slope)
+    belief.tolls[cell, 0] = expected_cost(down + 1, right, slope) - cost + extra
+    belief.tolls[cell, 1] = expected_cost(down, right + 1, slope) - cost + extra
 
 
 @helper
@@ -138,9 +178,8 @@ def _open(belief: _Belief, top: int, left: int, height: int) -> None:
             cell, down, right = row * width + column, abs(row - belief.goal // width), abs(column - belief.goal % width)
             if belief.tolls[cell, 0] == 0:
                 outside = min(row, column, height - 1 - row, width - 1 - column) < BORDER
-                belief.to_go[cell] = belief.backed[cell] = cost = expected_cost(down, right, slope)
-                belief.tolls[cell, 0] = np.inf if outside else expected_cost(down + 1, right, slope) - cost
-                belief.tolls[cell, 1] = np.inf if outside else expected_cost(down, right + 1, slope) - cost
+                belief.to_go[cell] = belief.backed[cell] = expected_cost(down, right, slope)
+                _set_tolls(belief, cell, down, right, slope, np.inf if outside else 0.0)
     for row in range(top, min(height, top + _BLOCK)):
         for cell in range(row * width + left, row * width + min(width, left + _BLOCK)):
             belief.state[cell] = _OPEN
@@ -148,12 +187,12 @@ def _open(belief: _Belief, top: int, left: int, height: int) -> None:
 
 
 @helper
-def _repair(belief: _Belief, cell: int, wholly: bool) -> None:
+def _repair(belief: _Belief, cell: int) -> None:
     """Carry out queued backups until none is left that could change the value of the agent's cell."""
     agent, queue, to_go, backed = belief.agent, belief.queue, belief.to_go, belief.backed
     agent[_TRAVELLED] += _distance(belief, cell)  # keeps the queued keys lower bounds without touching them
     agent[_ROW], agent[_COLUMN] = divmod(cell, belief.width)
-    while queue.cells[0] and (wholly or queue.keys[1] < _key(belief, cell) or _unsettled(belief, cell)):
+    while queue.cells[0] and (queue.keys[1] < _key(belief, cell) or _unsettled(belief, cell)):
         first, key = queue.cells[1], queue.keys[1]
         drop_first(queue)
         if not _unsettled(belief, first) or belief.tolls[first, 0] == np.inf:

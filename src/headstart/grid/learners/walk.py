@@ -59,10 +59,10 @@ class Walk(NamedTuple):
         return self.costs[cell + moves.sight(self.width)]
 
     def seen(self, cells: np.ndarray) -> np.ndarray:
-        """The cost of each cell of the map that is in sight of these."""
+        """Which cells of the map are in sight of these."""
         near = np.zeros(len(self.costs), bool)
         near[cells[:, None] + moves.sight(self.width)] = True
-        return self.grid(self.costs)[self.grid(near)]
+        return self.grid(near)
 
     def offset(self, cell: int) -> tuple[int, int]:
         """How far down and right of a cell the goal lies."""

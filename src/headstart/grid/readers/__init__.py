@@ -44,7 +44,7 @@ def read(path: PathLike, scenario: PathLike | None, row: int | None, cell_size: 
             found = _READERS[suffix](path)
         if scenario is not None:
             start, goal = letters.read_scenario(Path(scenario), whole("row", 0 if row is None else row, 0), found)
-            found = found._replace(start=start, goal=goal)
+            found = found._replace(start=start, goal=goal, files=(*found.files, Path(scenario)))
     except OSError as error:
         raise HeadstartError(f"cannot read {error.filename or path}: {error.strerror}") from error
     return found

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from headstart.core.errors import HeadstartError
-from headstart.grid.cells import MAX_SIDE, Cell, check_size
-from headstart.grid.readers import lines
+from headstart.grid.cells import MAX_SIDE, TOO_LARGE, Cell, check_size
 from headstart.grid.readers.reading import Reading
 
+_MAX_LINE = 32 * MAX_SIDE  # characters
+_MAX_LINES = 100_000  # the longest scenarios have about a tenth of that
 _TEXT = {"#": np.inf, ".": 0, "S": 0, "G": 0} | {str(digit): digit for digit in range(10)}
 _MOVINGAI = dict.fromkeys(".GS", 0.0) | dict.fromkeys("@OTW", np.inf)  # water cannot be entered from ground
 
@@ -20,7 +21,7 @@ Lines = Iterator[tuple[int, str]]
 
 def read(path: Path) -> Reading:
     """A MovingAI map if it has that header, and otherwise a text maze."""
-    rest = lines.numbered(path)
+    rest = _lines(path)
     first = list(itertools.islice(rest, 1))
     rest = itertools.chain(first, rest)
     if first and re.match(r"\s*(type|height|width)\b", first[0][1], re.IGNORECASE):
@@ -31,7 +32,7 @@ def read(path: Path) -> Reading:
 
 def read_scenario(path: Path, row: int, found: Reading) -> tuple[Cell, Cell]:
     """The start and goal in that row of a `.scen` file, counted from 0."""
-    rows = ((number, line) for number, line in lines.numbered(path) if not line.strip().lower().startswith("version"))
+    rows = ((number, line) for number, line in _lines(path) if not line.strip().lower().startswith("version"))
     count = 0
     for count, (number, line) in enumerate(rows, 1):
         if count <= row:
@@ -49,6 +50,18 @@ def read_scenario(path: Path, row: int, found: Reading) -> tuple[Cell, Cell]:
             )
         return (start_y, start_x), (goal_y, goal_x)
     raise HeadstartError(f"{path} has {count} rows, counted from 0, so there is no row {row}")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number from 1. Only one is in memory at a time."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
+            if "\0" in line:
+                raise HeadstartError(f"{path} is not UTF-8 text; save it as that")
+            if len(line) == _MAX_LINE or number > _MAX_LINES:
+                raise HeadstartError(f"{path} {TOO_LARGE}")
+            if not line.isspace():
+                yield number, line.rstrip("\n")
 
 
 def _movingai(path: Path, rest: Lines) -> Reading:
@@ -82,7 +95,7 @@ def _draw(path: Path, rest: Lines, legend: dict[str, float]) -> tuple[np.ndarray
     for number, line in rest:
         row = line.strip()
         if max(len(row), len(rows) + 1) > MAX_SIDE:
-            raise HeadstartError(f"{path} {lines.TOO_LARGE}")
+            raise HeadstartError(f"{path} {TOO_LARGE}")
         if found := unknown.search(row):
             raise HeadstartError(
                 f"{path}, line {number}: unknown letter {found[0]!r} at ({len(rows)}, {found.start()}); "

@@ -1,10 +1,12 @@
 """What a map's file holds."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from headstart.grid.cells import Cell
+from headstart.grid.frame import Frame
 
 
 class Reading(NamedTuple):
@@ -13,3 +15,6 @@ class Reading(NamedTuple):
     costs: ArrayLike
     start: Cell | None = None
     goal: Cell | None = None
+    frame: Frame | None = None
+    files: tuple[Path, ...] = ()  # read beside it
+    notes: tuple[str, ...] = ()

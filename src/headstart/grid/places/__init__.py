@@ -1,0 +1,1 @@
+"""Recognising a place: whether the cells seen so far belong to a source, and how that source lies."""

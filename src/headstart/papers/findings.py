@@ -1,12 +1,14 @@
 """Sets out what a reproduction found: as text, or as a folder with a summary, figures and a page."""
 
+import contextlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from headstart.core import storage
+from headstart.core import outputs, storage
+from headstart.core.errors import HeadstartError
 from headstart.study.wording import aligned
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Findings:
         from headstart.report import pictures
         from headstart.report.page import render
 
+        check_folder(folder)
         storage.write(Path(folder, "summary.json"), json.dumps(self.summary, indent=2).encode())
         shown = []
         for number, caption, figure in figures:
@@ -38,3 +41,16 @@ class Findings:
             shown.append((f"Fig. {number}: {caption}", pictures.address(figure)))
         page = render("paper.html", title=self.title, design=self.design, tables=self.tables, figures=shown)
         storage.write(Path(folder, "report.html"), page.encode())
+
+
+def check_folder(folder: storage.PathLike) -> None:
+    """Refuse a folder in which saving would replace a file that no reproduction wrote."""
+    outputs.check(Path(folder, "report.html"), "page")
+    for picture in Path(folder).glob("figure-[0-9]*.png"):
+        outputs.check(picture, "picture")
+    summary = Path(folder, "summary.json")
+    outputs.check_writable(summary)
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if not summary.exists() or {"protocol", "claims"} <= set(json.loads(summary.read_bytes())):
+            return
+    raise HeadstartError(f"{summary} exists and is no reproduction's, so it would be lost; give another folder")

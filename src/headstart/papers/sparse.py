@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from headstart.core import outputs, storage
+from headstart.core import storage
 from headstart.grid.dictionary import Dictionary
-from headstart.papers.findings import Findings
+from headstart.papers.findings import Findings, check_folder
 from headstart.papers.sparse_protocol import (
     FULL,
     METHODS,
@@ -41,7 +40,7 @@ def reproduce(
     """Learn the sources, then run the paper's method, its baseline and two controls on each target."""
     protocol, done = QUICK if quick else FULL, []
     if folder is not None:
-        outputs.check_writable(Path(folder, "summary.json"))
+        check_folder(folder)
 
     def counted(result: Any) -> Any:
         done.append(result)

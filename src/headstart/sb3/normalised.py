@@ -43,8 +43,9 @@ def check_not_normalised(agent: Agent, data: dict[str, Any], path: Path | None =
 
 
 def _parts(observations: Any) -> dict[str | None, np.ndarray]:
-    plain = values.from_json(values.to_json(observations))
-    return {} if plain is None else plain if isinstance(plain, dict) else {None: plain}
+    plain = values.copied(observations)
+    parts = plain if isinstance(plain, dict) else {None: plain}
+    return {key: part for key, part in parts.items() if isinstance(part, np.ndarray)}
 
 
 def _fits(space: Box, observations: np.ndarray) -> bool:

@@ -14,14 +14,16 @@ class Record:
     state: Any
     entries: dict[Any, Any]
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> "Record":
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        if cls.name.endswith("._make_skeleton_class"):  # how cloudpickle begins a class that it holds whole
+            return named(str(arguments[1]))
         record = super().__new__(cls)
         record.arguments, record.state, record.entries = arguments, None, {}
         if cls.name.endswith("._function_setstate"):  # how cloudpickle gives a function its name and closure
             function, (_, function.state) = arguments
         return record
 
-    def __call__(self, *arguments: Any) -> "Record":
+    def __call__(self, *arguments: Any) -> Any:
         return Record(*arguments)
 
     def __setstate__(self, state: Any) -> None:
@@ -31,9 +33,14 @@ class Record:
         self.entries[key] = value
 
 
+def named(name: str) -> type[Record]:
+    """What stands for the class or function of that name."""
+    return type("Record", (Record,), {"name": name})
+
+
 class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[Record]:
-        return type("Record", (Record,), {"name": f"{module}.{name}"})
+        return named(f"{module}.{name}")
 
 
 def read(content: bytes) -> Any:

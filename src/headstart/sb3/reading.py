@@ -100,6 +100,8 @@ def from_zip(path: Path) -> Agent:
         algorithm = _algorithm(path, _field(fields["policy_class"]), fields)
         names = [*algorithm.setting_names, *_FIELDS, *LAST_OBSERVATIONS]
         data = {name: _field(fields[name]) for name in names if name in fields}
+        if not isinstance(data["policy_kwargs"], dict):
+            raise _unreadable(path, "has policy_kwargs that only their code could rebuild")
         if part := _foreign_part(algorithm, data):
             raise _unreadable(path, f"has a {part}", "pass the model to `imitate`")
         settings, notes = _read_settings(path, algorithm, _settings(algorithm, data))
@@ -127,7 +129,7 @@ def _field(field: Any) -> Any:
     try:
         return pickles.read(base64.b64decode(field[":serialized:"]))
     except Exception:  # it asks for more than a record can stand for
-        return type("Record", (pickles.Record,), {"name": str(field.get(":type:"))})()
+        return pickles.named(str(field.get(":type:")))()
 
 
 def _algorithm(path: Path, policy: Any, fields: dict[str, Any]) -> Algorithm:

@@ -79,7 +79,7 @@ class Rewired(gym.Wrapper):
 
 def heavy_pendulum(seed):
     env = gym.make("Pendulum-v1")
-    env.unwrapped.m = 1.6
+    env.unwrapped.m = 2.5
     return env
 
 

@@ -9,6 +9,8 @@ from headstart.sb3.agents import Agent
 from headstart.sb3.contest import SURE, Contest
 
 WINDOW, WINDOW_SHARE, LONGEST_WINDOW = 3, 0.2, 50  # the latest episodes that stand for the present policy
+DOUBT = 0.75  # standard errors that decide between a warm start and what was learned from it
+LEAST_ROUNDS = 3  # for which finalists beyond two are left out
 
 
 class _Form(NamedTuple):
@@ -22,8 +24,9 @@ class _Form(NamedTuple):
         error = np.std(returns, ddof=1) / math.sqrt(len(returns)) if len(returns) > 1 else math.inf
         return cls(float(np.mean(returns)), float(error))
 
-    def clearly_above(self, other: "_Form") -> bool:
-        return self.mean - other.mean > SURE * math.hypot(self.error, other.error)
+    def above(self, other: "_Form") -> float:
+        """By how many standard errors."""
+        return _in_errors(self.mean - other.mean, math.hypot(self.error, other.error))
 
 
 class Keeper:
@@ -55,25 +58,26 @@ class Keeper:
         form = _Form.of(self._recent(self._first))
         if form.mean > self._best_form.mean and len(self.returns) >= self._first + WINDOW:
             self._best, self._best_form = earlier, form
-        worse = self._best_form.clearly_above(form)
+        worse = self._best_form.above(form) > SURE
         self._chosen, self._chosen_form = (self._best, self._best_form) if worse else (latest, form)
-        if self._warm and self._chosen_form.mean < self._start_form().mean:
+        if self._warm and self._start_form().above(self._chosen_form) > DOUBT:
             self._chosen = self._start
         return self._chosen
 
-    def finalists(self) -> list[Agent]:
-        """The present choice first."""
-        others = [self._latest, self._best] if self._best is not self._start else [self._latest]
-        return list(dict.fromkeys([self._chosen, *[self._start] * self._warm, *others]))
+    def finalists(self, episodes: float) -> list[Agent]:
+        """As many as can share that many episodes. The present choice comes first."""
+        best = self._latest if self._best is self._start else self._best
+        found = list(dict.fromkeys([self._chosen, *[self._start] * self._warm, best, self._latest]))
+        return found[: max(2, int(min(episodes / LEAST_ROUNDS, len(found))))]
 
     def winner(self, contest: Contest) -> Agent:
-        """A warm start stays, unless the leader is a standard error ahead, or ahead and clearly better in learning."""
+        """A warm start stays unless the leader is ahead of it beyond doubt. The episodes of learning count half."""
         leader = contest.agents[contest.leader]
-        if not self._warm:
+        if not self._warm or leader is self._start:
             return leader
         lead, error = contest.lead(contest.leader, contest.agents.index(self._start))
-        learned = leader is self._chosen and bool(self._first) and self._chosen_form.clearly_above(self._start_form())
-        return leader if lead > error or (learned and lead >= 0) else self._start
+        in_learning = self._chosen_form.above(self._start_form()) if leader is self._chosen else 0
+        return leader if lead >= 0 and _in_errors(lead, error) + in_learning / 2 > DOUBT else self._start
 
     def _start_form(self) -> _Form:
         return _Form.of(self.returns[: self._first])
@@ -81,3 +85,7 @@ class Keeper:
     def _recent(self, since: int = 0) -> list[float]:
         count = min(max(WINDOW, int(WINDOW_SHARE * len(self.returns))), LONGEST_WINDOW)
         return self.returns[max(since, len(self.returns) - count) :]
+
+
+def _in_errors(lead: float, error: float) -> float:
+    return lead / error if error else math.copysign(math.inf, lead) if lead else 0.0

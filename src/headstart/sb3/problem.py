@@ -106,7 +106,7 @@ class Sb3Problem:
                 budget.offer(agent := models.alone(agent))
             if self._tuning:
                 view = View(agent, start and start.links, selection.spread)
-                notes += tune(agent, view, start is not None, task, env, budget, seed)
+                notes += tune(agent, view, start is not None, selection.played, task, env, budget, seed)
                 notes += [*ending(budget), *[UNIMPROVED] * (start is not None and budget.best is agent)]
             notes += [_NORMALISED] * (agent.normaliser is not None)
             episodes = self._tests or (None if self._tuning else testing.FEW_EPISODES)
@@ -118,7 +118,7 @@ class Sb3Problem:
         details = {
             "transfer": str(start or "scratch: nothing is copied"),
             "source": start and start.source,
-            "warm_up": selection.warm_up,
+            "warm_up": len(selection.played.clock) if selection.played else 0,
             "mapping_steps": chosen + selection.source_steps,
             "source_task_steps": selection.source_steps,
         }

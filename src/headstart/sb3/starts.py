@@ -97,7 +97,7 @@ class Selection:
         self._old: Transitions | None = None
         self.spread: Spread | None = None  # of the target's inputs
         self.starts: list[Start] = []  # the best first
-        self.warm_up = 0  # its steps
+        self.played: Transitions | None = None  # at random, in the target
         if source_task and (self._learning or any(map(self._drops_inputs, origins))):
             steps = MATCH_STEPS if self._learning else SPREAD_STEPS
             self._old = warm_up(source_task, key(seed, "source task"), steps, episodes=steps)
@@ -117,9 +117,8 @@ class Selection:
         if self._learning or (scaled and any(map(self._adds_inputs, self._origins))):
             affordable = max(int(WARM_UP_SHARE * budget.steps), min(LEAST_STEPS, budget.steps // 4), 1)
             steps = min(MATCH_STEPS if self._learning else SPREAD_STEPS, affordable)
-            new = warm_up(task, self._seed, steps, episodes=steps)
+            new = self.played = warm_up(task, self._seed, steps, episodes=steps)
             self.spread = Spread.of(new.inputs)
-            self.warm_up = steps
             budget.spend(steps)
         self.starts = [
             self._start(number, *named)

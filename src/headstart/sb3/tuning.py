@@ -17,9 +17,11 @@ from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest, player
 from headstart.sb3.envs import TaskEnv
 from headstart.sb3.keeper import Keeper
+from headstart.sb3.replay import remember
 from headstart.sb3.view import View
 from headstart.tasks.environment import Environment
 from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
 FINAL_EPISODES, FINAL_SHARES = 6, (0.1, 0.25)  # kept for the final contest: so many episodes, within these shares
 OWN_PLAY, OWN_PLAY_SHARE = 1000, 0.1  # the steps that fill a replay buffer before the first update, at most
@@ -27,7 +29,16 @@ REVIEW_STEPS, REVIEW_SHARE = 100, 0.02  # the least between two snapshots
 EPSILON = 0.1  # where DQN's exploration starts again
 
 
-def tune(start: Agent, view: View, warm: bool, task: Task, env: Environment, budget: Budget, seed: int) -> list[str]:
+def tune(
+    start: Agent,
+    view: View,
+    warm: bool,
+    played: Transitions | None,
+    task: Task,
+    env: Environment,
+    budget: Budget,
+    seed: int,
+) -> list[str]:
     """Learn from `start`, and offer the budget each policy that would be handed over. Returns notes for the user.
 
     A `warm` start knows something already: it is not begun with random actions, and it stays unless it is beaten.
@@ -57,6 +68,8 @@ def tune(start: Agent, view: View, warm: bool, task: Task, env: Environment, bud
             stack.callback(one.close)
         model = models.build(inside, envs, key(seed, "model"), **overrides)
         model.set_logger(Logger(None, []))
+        if played and not (start.algorithm.on_policy or start.settings["replay_buffer_class"]):
+            watcher.remembered = remember(model, played, view)
         try:
             model.learn(steps * start.environments, watcher, log_interval=None)
         except ValueError:  # PyTorch's distributions refuse NaN
@@ -65,7 +78,7 @@ def tune(start: Agent, view: View, warm: bool, task: Task, env: Environment, bud
         if not (budget.reached or watcher.review()):
             notes.append(f"{start.algorithm.name} diverged after {model.num_timesteps:,} steps, so learning stopped.")
     if not budget.reached:
-        contest = Contest(keeper.finalists())
+        contest = Contest(keeper.finalists(budget.left / max(watcher.length, 1)))
         contest.run(player(env), budget, budget.left, stream(seed, "final"))
         budget.offer(keeper.winner(contest))
     return notes
@@ -78,6 +91,7 @@ class _Watcher(BaseCallback):
         super().__init__()
         self.keeper, self.budget = keeper, budget
         self.own_play: int | None = None  # the step at which updates begin, if they are held back
+        self.remembered = 0  # the steps in the replay buffer that were played before `learn`
         self.length = 0.0  # of an episode, lately
         self._inside, self._view, self._most = inside, view, FINAL_SHARES[1] * budget.left
         self._deadline = time.monotonic() + (1 - FINAL_SHARES[0]) * 60 * (budget.limits.minutes or math.inf)
@@ -117,11 +131,11 @@ class _Watcher(BaseCallback):
         model.gradient_steps = wanted = self._inside.settings["gradient_steps"]
         frequency, unit = self._inside.settings["train_freq"]
         rate = wanted / (frequency * model.n_envs) if wanted >= 0 and unit == "step" else 1
-        actor = getattr(model, "actor", None)
-        if actor is not None and (updates := math.ceil(rate * model.num_timesteps)):
-            actor.requires_grad_(False)
+        updates = math.ceil(rate * (model.num_timesteps + self.remembered))
+        if updates and hasattr(model, "actor"):
+            model.actor.requires_grad_(False)
             model.train(gradient_steps=updates, batch_size=model.batch_size)
-            actor.requires_grad_(True)
+            model.actor.requires_grad_(True)
 
 
 class _Counted(TaskEnv):

@@ -8,16 +8,21 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from headstart.report.plots import GREY, PALETTE, label
+from headstart.reservoir.network import FREE, Network
 
 POSITIVE, NEGATIVE = PALETTE[:2]
+PALE = "#d5dbe1"
 MOST_LINKS = 120  # of each matrix: the strongest
 MOST_NAMES = 40  # in a column
 RING = 0.42  # its radius; the columns stand at -1 and 1
 
 
-def figure(w_in: np.ndarray, w: np.ndarray, w_out: np.ndarray, inputs: Sequence[str], actions: Sequence[str]) -> Figure:
-    """`w_in` is (units, 1 + inputs) and `w_out` is (actions, 1 + inputs + units), each with the bias first."""
-    names = ["bias", *inputs]
+def figure(network: Network, inputs: Sequence[str], actions: Sequence[str]) -> Figure:
+    """The units that hold the last action stand among the inputs, and other fixed units are pale."""
+    heard = network.outputs * network.hears_actions
+    names = ["bias", *inputs, *(f"last {action}" for action in actions[:heard])]
+    w_in, w = np.hsplit(network.weights[network.outputs + heard :], [len(names)])
+    w_out, shades = network.w_out, [GREY if role == FREE else PALE for role in network.roles[heard:]]
     height = float(np.clip(0.045 * max(len(names), len(actions)), 0.62, 1.6))
     left, right = _column(-1, len(names), height), _column(1, len(actions), height)
     angles = np.pi / 2 + 0.4 - 2 * np.pi * np.arange(len(w)) / max(len(w), 1)
@@ -30,7 +35,7 @@ def figure(w_in: np.ndarray, w: np.ndarray, w_out: np.ndarray, inputs: Sequence[
     _links(axes, w_in, left, ring)
     _links(axes, w_out, np.vstack([left, ring]), right)
     _links(axes, w, ring, ring, recurrent=True)
-    for places, colour in ((left, "white"), (ring, GREY), (right, "white")):
+    for places, colour in ((left, "white"), (ring, shades), (right, "white")):
         axes.scatter(
             places[:, 0], places[:, 1], s=min(90, 1500 / max(len(places), 1)), c=colour, edgecolors=GREY, zorder=3
         )

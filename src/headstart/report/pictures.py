@@ -30,7 +30,7 @@ def figure(thing: object) -> Figure:
     """The picture of a policy, a dictionary or a maze."""
     if weights := getattr(thing, "network", None):
         interface = thing.interface  # type: ignore[attr-defined]
-        return network.figure(weights.w_in, weights.w, weights.w_out, interface.inputs, interface.actions)
+        return network.figure(weights, interface.inputs, interface.actions)
     from headstart.report import maps
 
     return maps.figure(thing)

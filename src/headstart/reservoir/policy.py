@@ -11,10 +11,11 @@ from headstart.core.errors import HeadstartError
 from headstart.core.run import Savable
 from headstart.core.storage import Stored
 from headstart.reservoir.agent import Agent
+from headstart.reservoir.batches import batch_size, pick, stack
 from headstart.reservoir.network import ACTION, FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
-from headstart.rollout.transitions import Transitions
 from headstart.tasks.diagnostics import check_inputs
-from headstart.tasks.interface import Interface
+from headstart.tasks.interface import MASK_KEY, Interface
+from headstart.tasks.transitions import Transitions
 
 KIND = "reservoir-policy"
 
@@ -54,11 +55,11 @@ class ReservoirPolicy(Savable):
         self._episode.batch[:] = 0
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        """The greedy action. `mask` is the environment's `info["action_mask"]`, if it gives one."""
+        """The greedy action. `mask` says which are allowed, unless the observation does under its key "action_mask"."""
         episode, interface = self._episode, self.interface
         interface.write(observation, episode.inputs)
         if mask is None and type(observation) is not np.ndarray and isinstance(observation, Mapping):
-            mask = observation.get("action_mask") if interface.groups else None
+            mask = observation.get(MASK_KEY) if interface.groups else None
         if mask is not None:
             interface.write_mask(mask, episode.allowed)
         if not episode.agent.step(episode.inputs, episode.everything if mask is None else episode.allowed, 0.0):
@@ -78,31 +79,22 @@ class ReservoirPolicy(Savable):
 
         Without `state`, it goes on from the last call.
         """
-        lane, count = self._episode, self._batch_size(observation)
+        episode, count = self._episode, batch_size(self.interface.fields[0], observation)
+        shape = count or 1, self.network.units
         if state is not None:
-            if np.shape(state) != (count or 1, self.network.units):
+            if np.shape(state) != shape:
                 raise HeadstartError("state must be None, or what predict last gave for as many environments")
-            lane.batch = np.array(state, np.float32)
-        elif len(lane.batch) != (count or 1):
-            lane.batch = np.zeros((count or 1, self.network.units), np.float32)
+            episode.batch = np.array(state, np.float32)
+        elif episode.batch.shape != shape:
+            episode.batch = np.zeros(shape, np.float32)
         if episode_start is not None:
-            lane.batch[np.asarray(episode_start, bool).reshape(-1)] = 0
+            episode.batch[np.asarray(episode_start, bool).reshape(-1)] = 0
         actions = []
-        for i, units in enumerate(lane.batch):
-            lane.agent.units[:] = units
-            actions.append(self.act(*(_pick(part, i) if count else part for part in (observation, action_masks))))
-            units[:] = lane.agent.units
-        return np.array(actions) if count else actions[0], lane.batch.copy()
-
-    def _batch_size(self, observation: Any) -> int:
-        """How many observations are stacked in this one; 0 if it stands alone."""
-        field = self.interface.fields[0]
-        for key in field.path:
-            observation = observation[key]
-        size = len(field.choices) or field.size
-        stacked = np.ndim(observation) > (0 if len(field.choices) == 1 else 1)
-        count = np.size(observation) // size
-        return count if (stacked or count > 1) and np.shape(observation)[:1] == (count,) else 0
+        for i, units in enumerate(episode.batch):
+            episode.agent.units[:] = units
+            actions.append(self.act(*(pick(part, i) if count else part for part in (observation, action_masks))))
+            units[:] = episode.agent.units
+        return stack(actions) if count else actions[0], episode.batch.copy()
 
     @cached_property
     def _episode(self) -> _Episode:
@@ -124,6 +116,8 @@ class ReservoirPolicy(Savable):
             "units": network.units,
             "links": int(np.count_nonzero(network.w)),
             "spectral_radius": spectral_radius(network.w[np.ix_(free, free)]),
+            "memory_units": int(np.count_nonzero(~free)),
+            "critic": bool(self.critic),
             "lineage": list(self.lineage),
         }
 
@@ -182,12 +176,3 @@ def _narrowed(array: np.ndarray) -> np.ndarray:
     """As float32, if that loses nothing."""
     narrow = array.astype(np.float32)
     return narrow if np.array_equal(narrow, array) else array
-
-
-def _pick(batch: Any, i: int) -> Any:
-    """One environment's share of a vectorised environment's nested arrays."""
-    if isinstance(batch, Mapping):
-        return {key: _pick(part, i) for key, part in batch.items()}
-    if isinstance(batch, tuple):
-        return tuple(_pick(part, i) for part in batch)
-    return None if batch is None else batch[i]

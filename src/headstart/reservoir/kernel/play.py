@@ -47,7 +47,7 @@ def fuse(task: CompiledTask, shape: Shape) -> Callable[[int], Kernel]:
     `kernel(cells, allowance, horizon, floor, *work)` returns the steps spent, and SOUND or what the task did wrong.
     """
     functions = task.reset, task.step, task.observe or _whole_state, task.allowed or _anything
-    code = fingerprint([reached(functions), shape])
+    code = fingerprint([repr(shape), *reached(functions)])
 
     @functools.cache
     def kernel(lanes: int) -> Kernel:

@@ -78,7 +78,7 @@ class _Copier:
 
     def _code(self, code: types.CodeType) -> tuple[types.CodeType, set[str]]:
         names, constants = set(code.co_names), []
-        self.reached.append((code, code.co_varnames, code.co_freevars))
+        self.reached += [code, repr((code.co_varnames, code.co_freevars))]
         for constant in code.co_consts:
             if isinstance(constant, types.CodeType):
                 constant, inner = self._code(constant)
@@ -89,12 +89,14 @@ class _Copier:
 
 def _contents(value: Any) -> Any:
     """The value, with the names and types that also decide how it compiles."""
+    if type(value) in (int, float):
+        return value
     kind = value if isinstance(value, type) else type(value)
     if isinstance(kind, enum.EnumType):
         return repr(value), repr(kind.__members__)
     if isinstance(value, tuple):
         return getattr(value, "_fields", None), [_contents(part) for part in value]
-    return value, [str(getattr(value, name, "")) for name in ("__module__", "__name__", "dtype")]
+    return value, repr([getattr(value, name, None) for name in ("__module__", "__name__", "dtype")])
 
 
 def _narrow(value: Any) -> Any:

@@ -1,17 +1,19 @@
 """Whole runs of NEAR, and its generations driven by made-up returns."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gymnasium import spaces
-from reservoir.toys import Drift, Still, random_network
+from reservoir.toys import Drift, Still, hearing, random_network
 
 import headstart as hs
-from headstart.learners.base import Setting, WarmStart
+from headstart.learners.base import WarmStart
+from headstart.learners.near.evolution import Evolution
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutResult
-from headstart.rollout.transitions import Transitions
+from headstart.tasks.transitions import Transitions
 from headstart.tasks.resolve import resolve
 
 TASK, SCALER = resolve(Drift), Scaler([0, 0], [1, 1])
@@ -22,13 +24,14 @@ UNIT_REWARDS = Transitions(np.zeros((1, 0)), np.zeros((1, 1)), np.ones(1), np.ze
 
 def search(units=None, start=None, **settings):
     start = start or WarmStart("scratch", Network.blank(3, SCALER))
-    return hs.Near(**SMALL | settings).search(Setting(TASK, UNIT_REWARDS, 0, units, False), start)
+    setting = SimpleNamespace(task=TASK, transitions=UNIT_REWARDS, seed=0, units=units, budgeted=False)
+    return Evolution(hs.Near(**SMALL | settings), setting, start)
 
 
 def answer(evolution, returns, learn=lambda weights: weights):
     batch = evolution.ask()
     returns = np.broadcast_to(np.reshape(returns, (-1, 1)), batch.keys.shape).astype(float)
-    evolution.tell(RolloutResult(returns.size, returns, np.ones(returns.shape, int), learn(batch.weights.copy()), None))
+    evolution.tell(RolloutResult(returns.size, returns, np.ones(returns.shape, int), learn(batch.weights.copy())))
     return batch
 
 
@@ -53,10 +56,8 @@ def test_exactly_the_population_plays_even_when_all_stagnate(population, thresho
     assert evolution.ask() is None
 
 
-def test_the_papers_settings_reach_the_trials():
-    evolution = hs.Near().search(
-        Setting(TASK, UNIT_REWARDS, 0, None, False), WarmStart("scratch", Network.blank(3, SCALER))
-    )
+def test_the_papers_settings_reach_the_batches():
+    evolution = search(**vars(hs.Near()))
     generation, test = answer(evolution, 0), answer(evolution, 0)
     assert (generation.keys.shape, generation.sarsa) == ((100, 100), (1e-5, 1, 0.01, 0))
     assert (generation.units == 1).all() and evolution.finished == 1 / 50
@@ -111,6 +112,7 @@ def test_a_diverging_readout_ranks_last(weight):
     first = answer(evolution, -np.arange(12), diverged)
     np.testing.assert_array_equal(answer(evolution, 0).weights[0], first.weights[1])
     assert np.abs(evolution.ask().weights).max() < 100
+    assert "diverged in 1 of" in evolution.report()[0][0]
 
 
 def test_a_run_that_diverges_everywhere_still_saves_finite_weights(tmp_path):
@@ -134,6 +136,13 @@ def test_founders_copy_a_whole_start_or_only_its_reservoir(whole):
         np.testing.assert_allclose(replace(network, weights=weights).w, network.w, rtol=1e-5)
         assert np.allclose(weights, network.weights, rtol=1e-5) == whole
     assert len(np.unique(batch.weights[:, 0, 0])) == (1 if whole else 12)
+
+
+def test_descendants_hear_their_actions_if_the_start_does():
+    evolution = search(start=WarmStart("any", hearing(random_network(TASK.interface, 5, scaler=SCALER)), True))
+    for _ in range(4):
+        batch = answer(evolution, 0)
+        assert batch.hears_actions.all() and batch.squashed.all() and not batch.weights[:, 3:6].any()
 
 
 @pytest.mark.parametrize("learner", [hs.Near(**SMALL, generations=3), "cma"])

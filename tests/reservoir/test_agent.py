@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from reservoir.plain import PlainAgent, replay, values_of
-from reservoir.toys import Drift, Still, keys, play, policy_of, random_network
+from reservoir.toys import Drift, Still, hearing, keys, play, policy_of, random_network, recorded
 
 from headstart.reservoir.kernel import trig
-from headstart.reservoir.kernel.workspace import TERMINATED
+from headstart.reservoir.actions import action_levels
+from headstart.reservoir.agent import Agent
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutBatch, Sarsa
-from headstart.rollout.transitions import Transitions
+from headstart.tasks.spaces import interface_of
 from headstart.tasks.resolve import resolve
 
 UNSCALED = Scaler([0], [1])
@@ -24,13 +25,11 @@ DISCRETE = {
 }
 
 
-def recorded(task, network, episodes, sarsa, horizon=200):
-    batch = RolloutBatch.of([network], keys(episodes), sarsa=sarsa, horizon=horizon, record=episodes * horizon)
-    outcome = play(task, batch)
-    return outcome, Transitions.of(outcome.trace, network.inputs)
+def played(task, network, episodes, sarsa, horizon=200):
+    return recorded(task, RolloutBatch.of([network], keys(episodes), sarsa=sarsa, horizon=horizon))
 
 
-@pytest.mark.parametrize("units", [0, 1, 3, 4, 9, 33])
+@pytest.mark.parametrize("units", [0, 1, 3, 9, 64, 65, 150])
 def test_the_forward_pass(units):
     interface = DISCRETE["masked"].interface
     policy = policy_of(interface, random_network(interface, units))
@@ -40,23 +39,81 @@ def test_the_forward_pass(units):
         np.testing.assert_allclose(policy.values, values, atol=1e-4)
 
 
+def test_blocks_of_zeros_are_skipped_without_loss():
+    interface = DISCRETE["python"].interface
+    network = random_network(interface, 200)
+    network.w[:64] = network.w[64:128, 5:] = network.w[:, 190:] = network.w_in[64:, 1] = 0
+    policy, observations = policy_of(interface, network), np.random.default_rng(0).normal(size=(9, 2))
+    for observation, values in zip(observations, values_of(network, observations), strict=True):
+        policy.act(observation)
+        np.testing.assert_allclose(policy.values, values, atol=1e-4)
+
+
+def test_units_hear_the_last_of_a_mixed_action():
+    interface = interface_of(spaces.Box(-1, 1, (1,)), spaces.Tuple([spaces.Box(0, 4, (1,)), spaces.Discrete(2)]))
+    weights = np.zeros((7, 6))
+    weights[1, 1], weights[2, 1], weights[6, 2:5] = 1, 0.5, (0.1, 0.2, 1)
+    agent, level = Agent(interface, hearing(Network(weights, UNSCALED))), np.tanh(0.5)
+    agent.step(np.ones(1), np.ones(3, np.float32), 0.0)
+    np.testing.assert_allclose([*agent.action, *agent.units], [1, 2 + 2 * level, 0, 1, level, 0], atol=1e-5)
+    agent.step(-np.ones(1), np.ones(3, np.float32), 0.0)
+    np.testing.assert_allclose(agent.units, [1, 0, -level, np.tanh(0.2 + level)], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["MountainCar3D", "Pendulum-v1"])
+def test_the_kernel_the_agent_and_numpy_agree_on_a_network_that_hears_its_actions(name):
+    task = resolve(name)
+    network = hearing(random_network(task.interface, 12, scaler=Scaler.declared(task)))
+    _, steps = played(task, network, 3, Sarsa(), horizon=40)
+    features = network.features(steps.inputs, steps.clock, action_levels(task.interface, steps.actions))
+    agent = Agent(task.interface, network)
+    for t, values in enumerate(features @ network.w_out.T):
+        if not steps.clock[t]:
+            agent.reset()
+        agent.step(steps.inputs[t].copy(), steps.allowed[t].copy(), 0.0)
+        np.testing.assert_allclose(agent.action, steps.actions[t], atol=1e-4)
+        np.testing.assert_allclose(agent.values, values, atol=1e-3)
+
+
+@pytest.mark.parametrize("episodes", [3, 1000])
+def test_a_network_plays_alike_alone_and_among_others_in_any_number_of_lanes(episodes):
+    task = DISCRETE["compiled"]
+    networks = [random_network(task.interface, units, units, Scaler.declared(task)) for units in (7, 0, 11, 9)]
+    networks[2] = hearing(networks[2])
+    networks[3].w[:, 4:] = 0
+    together = play(task, RolloutBatch.of(networks, keys(episodes), horizon=300)).returns
+    for network, returns in zip(networks, together, strict=True):
+        np.testing.assert_array_equal(play(task, RolloutBatch.of([network], keys(episodes), horizon=300)).returns[0], returns)
+
+
+def test_a_recording_holds_what_each_step_led_to():
+    task = DISCRETE["compiled"]
+    _, steps = played(task, Network.blank(5, Scaler.declared(task)), 40, Sarsa(epsilon=1), horizon=2500)
+    env = task.make().unwrapped
+    env.reset(seed=0)
+    assert steps.terminated.any() and (steps.terminated | steps.truncated).sum() == 40
+    for t in [*range(50), *np.flatnonzero(steps.terminated | steps.truncated)]:
+        env.state = steps.inputs[t].tolist()
+        np.testing.assert_allclose(steps.next_inputs[t], env.step(steps.actions[t, 0])[0], atol=1e-5)
+
+
 @pytest.mark.parametrize("name", DISCRETE)
 @pytest.mark.parametrize(("units", "epsilon"), [(0, 0.5), (5, 0.0), (6, 0.3)])
 def test_sarsa(name, units, epsilon):
     task = DISCRETE[name]
     sarsa = Sarsa(1e-4 if task.compiled else 1e-2, 0.9, epsilon)
     network = random_network(task.interface, units, scaler=Scaler.declared(task))
-    outcome, transitions = recorded(task, network, 30, sarsa)
-    terminated = outcome.trace[:, TERMINATED]
+    result, transitions = played(task, network, 30, sarsa)
+    terminated = transitions.terminated
     values, w_out = replay(network, task.interface.groups, sarsa, transitions, terminated)
 
     assert terminated.any() or not epsilon or name == "compiled"
     assert np.abs(w_out - network.w_out).max() > 0.05
-    np.testing.assert_allclose(outcome.weights[0, : network.outputs], w_out, rtol=1e-3, atol=1e-3)
-    np.testing.assert_array_equal(outcome.weights[0, network.outputs :], network.weights[network.outputs :])
+    np.testing.assert_allclose(result.weights[0, : network.outputs], w_out, rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(result.weights[0, network.outputs :], network.weights[network.outputs :])
     totals = np.add.reduceat(transitions.rewards.astype(float), np.flatnonzero(transitions.clock == 0))
-    np.testing.assert_allclose(outcome.returns[0], totals, rtol=1e-5)
-    assert outcome.steps == outcome.lengths.sum() == len(values)
+    np.testing.assert_allclose(result.returns[0], totals, rtol=1e-5)
+    assert result.steps == result.lengths.sum() == len(values)
     if name == "compiled and masked":
         values[transitions.inputs == 0] = -np.inf
     if not epsilon and name != "masked":
@@ -68,14 +125,14 @@ def test_sarsa(name, units, epsilon):
 @pytest.mark.parametrize(("terminal", "length", "value"), [(True, 1, 1), (False, 5, 10)])
 def test_only_termination_stops_bootstrapping(terminal, length, value):
     task = resolve(lambda: Still(length=length, terminal=terminal))
-    outcome = play(task, RolloutBatch.of([Network.blank(1, UNSCALED)], keys(200), sarsa=Sarsa(0.2, 0.9)))
-    assert outcome.weights[0, 0, 0] == pytest.approx(value, abs=1e-3)
+    result = play(task, RolloutBatch.of([Network.blank(1, UNSCALED)], keys(200), sarsa=Sarsa(0.2, 0.9)))
+    assert result.weights[0, 0, 0] == pytest.approx(value, abs=1e-3)
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 1])
 def test_exploration_is_uniform_and_as_frequent_as_epsilon(epsilon):
     network = Network([[0, 0], [0, 0], [1, 0], [0, 0]], UNSCALED)
-    _, transitions = recorded(resolve(lambda: Still(4, 200)), network, 100, Sarsa(epsilon=epsilon))
+    _, transitions = played(resolve(lambda: Still(4, 200)), network, 100, Sarsa(epsilon=epsilon))
     expected = 20_000 * (epsilon / 4 + (1 - epsilon) * np.eye(4)[2])
     counts = np.bincount(transitions.actions[:, 0].astype(int))
     assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
@@ -83,7 +140,7 @@ def test_exploration_is_uniform_and_as_frequent_as_epsilon(epsilon):
 
 def test_the_parts_of_an_action_explore_independently():
     task = DISCRETE["several choices"]
-    _, transitions = recorded(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
+    _, transitions = played(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
     _, counts = np.unique(transitions.actions, axis=0, return_counts=True)
     assert len(counts) == 24 and np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
 
@@ -98,7 +155,7 @@ def test_noise_is_uniform_and_inside_the_tanh():
     task = resolve(lambda: Drift(spaces.Box(-1, 1, (2,)), length=100))
     w_out = [[0, 0, 0, 1, 0], [0, 0, 0, 0, 1]]
     network = Network.of(np.array([[1, 0, 0], [0, 0, 0]]), np.zeros((2, 2)), np.array(w_out), Scaler([0, 0], [1, 1]))
-    _, transitions = recorded(task, network, 40, Sarsa(noise=0.5))
+    _, transitions = played(task, network, 40, Sarsa(noise=0.5))
     noise = np.arctanh(transitions.actions) - [1, 0]
     np.testing.assert_allclose(
         np.quantile(noise, [0, 0.25, 0.5, 1], axis=0).T, [[-0.25, -0.125, 0, 0.25]] * 2, atol=0.02
@@ -113,7 +170,7 @@ def test_noise_is_uniform_and_inside_the_tanh():
 def test_a_continuous_action_is_the_readout_stretched_to_its_range(task, low, high):
     task, low, high = resolve(task), np.array(low), np.array(high)
     network = random_network(task.interface, 4, scaler=Scaler.declared(task))
-    _, transitions = recorded(task, network, 1, Sarsa())
+    _, transitions = played(task, network, 1, Sarsa())
     levels = values_of(network, transitions.inputs).clip(-1, 1)
     assert (np.abs(levels) < 1).any()
     np.testing.assert_allclose(transitions.actions, low + (levels + 1) / 2 * (high - low), atol=1e-4)

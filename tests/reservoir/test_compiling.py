@@ -10,15 +10,16 @@ import sys
 from dataclasses import dataclass
 from math import pi, sin
 
+import numba
 import numpy as np
 import pytest
-from reservoir.toys import keys, play
+from reservoir.toys import keys, play, recorded
 
 import headstart as hs
-from headstart.reservoir.kernel.specialise import Freezer
+from headstart.reservoir.kernel.specialise import reached
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutBatch, Sarsa
-from headstart.rollout.transitions import Transitions
+from headstart.tasks.user_code import fingerprint
 from headstart.tasks.resolve import resolve
 
 
@@ -47,7 +48,7 @@ def reset_sampler(state, random):
 def step_sampler(state, action, random):
     x, y = state[:2]
     dx, dy = MOVES[action]
-    state[0], state[1] = wrapped(0.5 * x + dx + FORCES[action]), np.clip(0.5 * y + dy, -1, 0.75)
+    state[0], state[1] = wrapped(0.5 * x + dx + FORCES[action] + (y, 0, -y)[action]), np.clip(0.5 * y + dy, -1, 0.75)
     state[2] = sin(x) * PHYSICS.gravity + np.cos(y) + math.atan2(y, 2) + math.exp(-(x**2)) + np.sqrt(abs(y) + 1)
     state[3] = (action - 4) // 2 + (action - 4) % 3 + action / 2 + 2**action + math.floor(TABLE[action])
     state[4] = GRID[action][1] + [-1.0, 0.0, 1.0][action] + (action == Move.REST) + (action in (0, 2))
@@ -73,8 +74,7 @@ def compiled_task(step=step_sampler, reset=reset_sampler, size=WORKED + DRAWN):
 
 def played(task, episodes):
     network = Network.blank(3, Scaler.declared(task))
-    outcome = play(task, RolloutBatch.of([network], keys(episodes), sarsa=Sarsa(epsilon=1), record=30 * episodes))
-    return Transitions.of(outcome.trace, network.inputs)
+    return recorded(task, RolloutBatch.of([network], keys(episodes), sarsa=Sarsa(epsilon=1)))[1]
 
 
 def test_natural_python_agrees_with_its_compiled_form():
@@ -88,6 +88,12 @@ def test_natural_python_agrees_with_its_compiled_form():
         observation, reward, terminated, truncated, _ = env.step(transitions.actions[t, 0])
         assert reward == transitions.rewards[t]
         over = terminated or truncated
+
+
+def test_other_code_in_the_process_keeps_numbas_own_rule_for_tuples():
+    played(compiled_task(), 1)
+    with pytest.raises(numba.TypingError):
+        numba.njit(lambda index: FORCES[index])(1)
 
 
 def test_random_draws_have_numpys_distributions_and_are_independent():
@@ -168,11 +174,12 @@ def test_a_fault_while_playing_is_named(action, message):
 HELPER = """
 import collections
 import enum
+from math import floor as rounded
 FACTOR, PAIR = 2.0, collections.namedtuple("Pair", "first second")(0.0, 9.0)
 class Kind(enum.IntEnum):
     PLAIN = 5
 def doubled(x):
-    return FACTOR * x + PAIR.first
+    return FACTOR * x + rounded(PAIR.first)
 """
 TASK = """
 import types
@@ -221,6 +228,7 @@ def write_task(folder, old="", new=""):
         ("PAIR = 2.0", "PAIR = 3.0"),
         ("first second", "second first"),
         ("FACTOR * x", "FACTOR / x"),
+        ("floor", "ceil"),
         ("PLAIN = 5", "PLAIN = 6"),
     ],
 )
@@ -228,14 +236,13 @@ def test_any_edit_changes_the_fingerprint(tmp_path, monkeypatch, old, new):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
-    def fingerprint(*edit):
+    def name(*edit):
         write_task(tmp_path, *edit)
-        freezer = Freezer()
-        freezer.freeze(runpy.run_path(tmp_path / "editable.py")["step"])
+        found = fingerprint(reached([runpy.run_path(tmp_path / "editable.py")["step"]]))
         del sys.modules["editable_helper"]
-        return freezer.fingerprint
+        return found
 
-    assert fingerprint() == fingerprint() != fingerprint(old, new)
+    assert name() == name() != name(old, new)
 
 
 def test_the_disk_cache_is_used_and_is_never_stale(tmp_path):

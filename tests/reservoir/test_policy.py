@@ -14,14 +14,20 @@ import onnxruntime
 import pytest
 from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
-from reservoir.toys import PLANE, THREE, Drift, random_policy
+from reservoir.toys import PLANE, THREE, Drift, hearing, random_policy
 
 import headstart as hs
 from headstart.reservoir.export import to_onnx
+from headstart.reservoir.network import Scaler
 
 OBSERVATIONS = [
     PLANE,
     spaces.Box(-1, 1, (1,)),
+    spaces.Box(-1, 1, ()),
+    spaces.Box(-1, 1, (1, 3)),
+    spaces.Box(-1, 1, (1, 1)),
+    spaces.MultiDiscrete([3]),
+    spaces.MultiDiscrete([[2, 3]]),
     spaces.Box(0, 3, (2, 3), np.uint8),
     spaces.Discrete(5, start=-2),
     spaces.MultiDiscrete([2, 3]),
@@ -38,6 +44,11 @@ ACTIONS = [
     spaces.Box(-3, 7, (2,), np.int16),
 ]
 SPACES = [(space, THREE) for space in OBSERVATIONS] + [(PLANE, space) for space in ACTIONS]
+NESTED = spaces.Dict(
+    arm=spaces.Tuple([spaces.Box(0.1, 0.3, (2,), np.float64), spaces.MultiBinary(2)]),
+    gear=spaces.Discrete(3, start=1),
+    throttle=spaces.Box(-2, 2, (1,)),
+)
 
 
 def samples(space, count):
@@ -84,6 +95,12 @@ def test_predict_takes_one_observation_too(space):
     assert [policy.predict(observation)[0] for observation in seen] == expected
     again = [policy.predict(observation, episode_start=np.array([t == 0]))[0] for t, observation in enumerate(seen)]
     assert again == expected and np.ndim(again) == 1
+
+
+def test_predict_nests_a_batch_of_actions_as_a_vector_environment_does():
+    policy, seen = random_policy(actions=NESTED), samples(PLANE, 3)
+    expected = concatenate(NESTED, [episode(policy, [one])[0] for one in seen], create_empty_array(NESTED, 3))
+    np.testing.assert_equal(policy.predict(np.array(seen))[0], expected)
 
 
 def test_predict_heeds_masks_and_refuses_anothers_state():
@@ -149,12 +166,21 @@ def test_global_random_state_is_left_alone(learner):
     assert state() == before
 
 
+def test_a_critic_is_kept_as_it_is(tmp_path):
+    critic = {"hidden": np.float32([[1, 2]]), "discount": np.array(0.1), "steps": np.array([2**40 + 1])}
+    replace(random_policy(), critic=critic).save(tmp_path / "policy.npz")
+    np.testing.assert_equal(pickle.loads(pickle.dumps(hs.load(tmp_path / "policy.npz"))).critic, critic)
+
+
 def session_of(policy):
     model = to_onnx(policy)
     onnx.checker.check_model(model, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model, options)
+
+
+TYPES = {"tensor(int64)": np.int64, "tensor(float)": np.float32, "tensor(double)": np.float64}
 
 
 def feed(session, observations):
@@ -165,7 +191,7 @@ def feed(session, observations):
             parts = observations
             for key in slot.name.split(".")[1:]:
                 parts = [part[int(key) if key.isdigit() else key] for part in parts]
-            inputs[slot.name] = np.array(parts, np.int64 if "int" in slot.type else np.float32).reshape(len(parts), -1)
+            inputs[slot.name] = np.array(parts, TYPES[slot.type]).reshape(len(parts), -1)
     return inputs
 
 
@@ -181,6 +207,40 @@ def test_onnx_acts_as_the_policy_does(observations, actions, units):
     np.testing.assert_allclose(
         np.swapaxes(taken, 0, 1), [episode(policy, seen[:50]), episode(policy, seen[50:])], atol=1e-4
     )
+
+
+def test_onnx_hears_and_gives_each_piece_of_a_nested_action():
+    policy = random_policy(actions=NESTED, units=14)
+    policy = replace(policy, network=hearing(policy.network))
+    session, state = session_of(policy), np.zeros((1, 14), np.float32)
+    names = ["action.arm.0", "action.arm.1", "action.gear", "action.throttle", "next_state"]
+    for observation in samples(PLANE, 30):
+        *pieces, state = session.run(names, {"observation": observation[None], "state": state})
+        own = policy.act(observation)
+        for piece, expected in zip(pieces, [*own["arm"], own["gear"], own["throttle"]], strict=True):
+            assert piece.dtype == np.asarray(expected).dtype
+            np.testing.assert_allclose(piece[0], expected, atol=1e-4)
+
+
+def test_a_mask_in_the_observation_is_heeded():
+    space = spaces.Dict(action_mask=spaces.MultiBinary(3), seen=PLANE)
+    policy, seen = random_policy(space), [{"action_mask": mask, "seen": np.ones(2)} for mask in np.eye(3, dtype=int)]
+    session = session_of(policy)
+    assert episode(policy, seen) == [0, 1, 2]
+    assert policy.predict(concatenate(space, seen, create_empty_array(space, 3)))[0].tolist() == [0, 1, 2]
+    assert session.run(["action"], feed(session, seen) | {"state": np.zeros((3, 3), np.float32)})[0].tolist() == [0, 1, 2]
+
+
+def test_a_small_signal_on_a_large_value_acts_as_the_signal_does(tmp_path):
+    plain, seen = random_policy(actions=PLANE, units=0), np.array(samples(PLANE, 20), float)
+    large, scaler = 101_325 + 0.1 * seen, Scaler(101_325 + 0.1 * plain.scaler.centre, 10 * plain.scaler.gain)
+    sample = replace(plain.transitions, inputs=large[:1])
+    replace(plain, network=replace(plain.network, scaler=scaler), transitions=sample).save(tmp_path / "policy.npz")
+    policy = hs.load(tmp_path / "policy.npz")
+    session = session_of(policy)
+    exported = session.run(["action"], feed(session, large) | {"state": np.zeros((20, 0), np.float32)})[0]
+    np.testing.assert_allclose([episode(policy, large), exported], [episode(plain, seen)] * 2, atol=1e-5)
+    np.testing.assert_array_equal(policy.transitions.inputs, large[:1])
 
 
 @pytest.mark.parametrize("task", ["Taxi", "headstart/MountainCar2DNoVel-v0", "headstart/JobScheduling2-v0"])

@@ -1,14 +1,18 @@
 """Small environments, and networks with random weights."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from headstart.reservoir.network import Network, Scaler, at_radius
+from headstart.reservoir.network import ACTION, MEMORY, Network, Scaler, at_radius
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.rollout.batch import UNLIMITED
+from headstart.rollout.compiled import CompiledEvaluator
 from headstart.rollout.evaluators import open_evaluator
-from headstart.rollout.transitions import Transitions
+from headstart.rollout.python import record
+from headstart.tasks.transitions import Transitions
 from headstart.tasks.spaces import interface_of
 
 PLANE, THREE = spaces.Box(-1, 1, (2,)), spaces.Discrete(3)
@@ -76,8 +80,15 @@ def random_network(interface, units, seed=0, scaler=None):
     )
 
 
+def hearing(network):
+    """Its first units hold the last action, its next is a memory unit, and its readout is squashed."""
+    network = replace(network, weights=network.weights.copy(), roles=[ACTION] * network.outputs + [MEMORY])
+    network.w_in[: network.outputs] = network.w[: network.outputs] = 0
+    return replace(network, squashed=True)
+
+
 def policy_of(interface, network, masked=False):
-    parts = len(interface.groups or interface.actions)
+    parts = len(interface.action_low)
     transitions = Transitions(np.zeros((1, network.inputs)), np.zeros((1, parts)), np.zeros(1), np.zeros(1))
     return ReservoirPolicy(interface, network, transitions, ({"task": "Toy", "masked": masked},))
 
@@ -90,6 +101,11 @@ def random_policy(observations=PLANE, actions=THREE, units=3, masked=False):
 def play(task, batch, workers=1, allowance=UNLIMITED):
     with open_evaluator(task, workers) as evaluator:
         return evaluator.play(batch, allowance)
+
+
+def recorded(task, batch):
+    """The result and the transitions, from the kernel if the task is compiled."""
+    return CompiledEvaluator(task.compiled).record(batch) if task.compiled else record(task, batch)
 
 
 def keys(*shape):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import HEADING
 
-from headstart.core.problem import ONE_THREAD
+from headstart.core.pool import ONE_THREAD
 
 PARTS = "near", "car_jax", "car_gymnasium", "sparse", "cores", "stepping", "startup"
 

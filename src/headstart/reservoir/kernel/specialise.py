@@ -15,7 +15,7 @@ from numba.extending import type_callable, typeof_impl
 
 from headstart.core.jit import OPTIONS, inlined
 from headstart.core.numba_internals import module_being_typed
-from headstart.reservoir.kernel import trig
+from headstart.reservoir.kernel import lane_view, trig
 
 _STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks for single numbers
     id(math.sin): trig.sin,
@@ -112,16 +112,15 @@ def _narrow(value: Any) -> Any:
 def _type_mixed_tuple(context: Any) -> Any:
     """Numba indexes a tuple by a variable only if all its parts have one type, which `(-0.5, 0, 0.5)`'s do not.
 
-    In a task's functions, and nowhere else in the process, such a tuple counts as one of floats.
+    In a task's functions and the lists that they write, and nowhere else, such a tuple counts as one of floats.
     """
 
     def typer(numbers: Any, index: Any) -> Any:
-        if type(index) is not numba.types.Integer or not isinstance(numbers, numba.types.Tuple):
-            return None
-        kinds = {numba.types.Integer if isinstance(part, numba.types.Integer) else type(part) for part in numbers}
-        if numba.types.Float in kinds and kinds <= {numba.types.Integer, numba.types.Float}:
-            floats = numba.types.UniTuple(numba.float32, len(numbers))
-            return numba.float32(floats, numba.intp) if module_being_typed(context) == __name__ else None
+        whole, real = numba.types.Integer, numba.types.Float
+        if type(index) is whole and isinstance(numbers, numba.types.Tuple):
+            kinds = {whole if isinstance(part, whole) else type(part) for part in numbers}
+            if {real} <= kinds <= {whole, real} and module_being_typed(context) in (__name__, lane_view.__name__):
+                return numba.float32(numba.types.UniTuple(numba.float32, len(numbers)), numba.intp)
         return None
 
     return typer

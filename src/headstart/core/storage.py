@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from headstart.core.errors import HeadstartError
-from headstart.core.outputs import PathLike, check_writable  # noqa: F401
+from headstart.core.outputs import PathLike
 
 FORMAT = 2
 MAX_BYTES = 1 << 30  # unpacked: above the policy of the largest map

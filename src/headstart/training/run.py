@@ -75,8 +75,8 @@ class Training:
                 budget.spend(len(transitions.clock))
                 budget.mark()
                 budget.offer(start.network)
-                start, chosen = select(candidates, scratch if origin.method == "auto" else None, setting, budget)
-                start = start or scratch
+                winner, chosen = select(candidates, scratch if origin.method == "auto" else None, setting, budget)
+                start = winner or scratch
                 budget.offer(start.network, sum(start.returns) / len(start.returns) if start.returns else None)
                 learned = self.learner.learn(setting, start, budget)
                 policies = _distinct(budget.policies | {budget.spent: budget.best})

@@ -1,20 +1,20 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from scipy import stats
 
 import headstart as hs
-from headstart.learners.base import Setting
-from headstart.learners.cma import stage
-from headstart.learners.cma.cutoff import Cutoff
-from headstart.learners.cma.linear_quadratic import with_guess
-from headstart.learners.cma.memory_units import with_senses
-from headstart.learners.cma.space import NARROW, WIDE, Space, grown
-from headstart.reservoir.network import CHANGE, DELAY, FREE, HOLD, Network, Scaler
+from headstart.learners.cma.incumbent import Incumbent
+from headstart.learners.cma.linear_quadratic import with_first_readout
+from headstart.learners.cma.memory_units import with_memory_units
+from headstart.learners.cma.space import LINEAR, NARROW, WIDE, Space, grown
+from headstart.learners.cma.stage import Stage
+from headstart.reservoir.network import ACTION, CHANGE, FREE, HOLD, MEMORY, Network, Scaler
+from headstart.reservoir.policy import ReservoirPolicy
 from headstart.rollout.batch import RolloutResult
-from headstart.rollout.transitions import Transitions, contrasts
-from headstart.tasks.resolve import resolve
+from headstart.tasks.transitions import Transitions, contrasts
 
 
 def blank(inputs, outputs):
@@ -38,10 +38,12 @@ def slide(state, action, random):
     return -(state[0] ** 2)
 
 
-def recall(state, action, random):
-    reward = float(action == (state[2] > 0))
-    state[:3] = random.choice([-1, 1]), state[0], state[1]
-    return reward
+def result_of(batch, returns):
+    return RolloutResult(returns.size, returns, np.ones(returns.shape, int), batch.weights)
+
+
+def values(network, transitions):
+    return network.features(transitions.inputs, transitions.clock) @ network.w_out.T
 
 
 class Bandit(gym.Env):
@@ -66,28 +68,19 @@ def test_contrasts_are_orthonormal_and_ignore_a_common_shift():
 
 
 def test_a_position_gets_a_change_unit_only_if_its_speed_is_hidden():
-    assert with_senses(blank(1, 3), random_play(slide, 1, 3), (3,), 32).roles.tolist() == [HOLD, CHANGE]
-    assert with_senses(blank(2, 3), random_play(slide, 2, 3), (3,), 32).units == 0
-    assert with_senses(blank(1, 3), random_play(slide, 1, 3), (3,), room=1).units == 0
+    assert with_memory_units(blank(1, 3), random_play(slide, 1, 3), (3,), 32).roles.tolist() == [HOLD, CHANGE]
+    assert with_memory_units(blank(2, 3), random_play(slide, 2, 3), (3,), 32).units == 0
+    assert with_memory_units(blank(1, 3), random_play(slide, 1, 3), (3,), room=1).units == 0
 
 
 def test_a_change_unit_measures_the_change():
     transitions = random_play(slide, 1, 3)
-    t, seen = transitions.after(1), transitions.features(blank(1, 3).with_change(0, 4))
+    t, seen = transitions.after(1), blank(1, 3).with_change(0, 4).features(transitions.inputs, transitions.clock)
     np.testing.assert_allclose(seen[t, -1], np.tanh(4 * (seen[t, 1] - seen[t - 1, 1])), atol=0.02)
 
 
-def test_a_reward_for_an_earlier_input_gives_a_delay_line_and_a_guess_that_reads_it():
-    transitions = random_play(recall, 1, 2)
-    network = with_guess(with_senses(blank(1, 2), transitions, (2,), 32), transitions, (2,))
-    assert network.roles.tolist() == [HOLD, HOLD, DELAY]
-    t = transitions.after(4)
-    choices = (transitions.features(network) @ network.w_out.T).argmax(axis=1)
-    assert (choices[t] == (transitions.inputs[t - 2, 0] > 0)).all()
-
-
-def test_the_guess_pushes_against_position_and_speed():
-    back, _, forward = with_guess(blank(2, 3), random_play(slide, 2, 3), (3,)).w_out
+def test_the_first_readout_pushes_against_position_and_speed():
+    back, _, forward = with_first_readout(blank(2, 3), random_play(slide, 2, 3), (3,)).w_out
     assert ((back - forward)[1:] > 0).all()
 
 
@@ -95,48 +88,52 @@ def test_growth_keeps_behaviour_and_a_search_leaves_fixed_units_alone():
     transitions, random = random_play(slide, 2, 3), np.random.default_rng(1)
     network = blank(2, 3).with_change(0, 3)
     network.w_out[:] = random.normal(size=network.w_out.shape)
-    larger = grown(network, 6, transitions, random)
-    before, after = (transitions.features(net) @ net.w_out.T for net in (network, larger))
-    np.testing.assert_allclose(after, before, atol=1e-6)
+    larger = grown(network, 6, random)
+    np.testing.assert_allclose(values(larger, transitions), values(network, transitions), atol=1e-6)
 
-    setting = Setting(resolve("MountainCar2D"), transitions, 0, None, True)
-    # Two contrasts read the bias, 2 inputs, the change and 4 free units; these hear the first 4, or all 8.
-    for reach, size in (WIDE, 2 * 8 + 4 * 4), (NARROW, 2 * 8 + 4 * 8):
-        space = Space(larger, setting, reach)
+    # Three rows read the bias, 2 inputs, the change and perhaps 4 free units; these hear the first 4, or all 8.
+    for reach, size in (LINEAR, 3 * 4), (WIDE, 3 * 8 + 4 * 4), (NARROW, 3 * 8 + 4 * 8):
+        space = Space(larger, reach)
         moved = space.network(random.normal(size=space.size)).weights != larger.weights
-        assert space.size == size
-        assert moved[3:].any(axis=1).tolist() == (larger.roles == FREE).tolist()
+        assert space.size == moved.sum() == size
+        assert not moved[3:][larger.roles != FREE].any()
 
 
-def test_agreement_is_spearmans_correlation():
-    first, second = np.random.default_rng(0).integers(5, size=(2, 30))
-    assert stage._agreement(first, second) == pytest.approx(stats.spearmanr(first, second).statistic)
-    assert stage._agreement(first, np.zeros(30)) == 0
+def test_a_stage_plays_an_actor_critics_network_as_it_is():
+    random, roles = np.random.default_rng(0), [ACTION] * 2 + [MEMORY] * 8 + [FREE] * 64
+    origin = replace(blank(3, 2), weights=random.normal(size=(76, 78)), roles=roles, squashed=True)
+    stage = Stage(Space(origin, NARROW), None, random, careful=True)
+    batch = stage.ask(0)
+    assert batch.network(1).squashed and batch.network(1).hears_actions and stage.proposal().squashed
+    assert (batch.weights[0] == origin.weights).all() and (batch.weights[:, 2:12] == origin.weights[2:12]).all()
 
 
-@pytest.mark.parametrize(("noise", "fewest", "most"), [(0, 1, 1), (100, 5, 1000)])
-def test_episodes_grow_only_when_noise_decides_the_ranks(noise, fewest, most):
-    random, transitions = np.random.default_rng(0), random_play(slide, 2, 3)
-    space = Space(blank(2, 3), Setting(resolve("MountainCar2D"), transitions, 0, None, True), WIDE)
-    search = stage.Stage(space, 12, 1, Cutoff(costly=False), -np.inf, random)
-    for _ in range(60):
-        batch = search.ask(least_steps=0)
-        assert (batch.keys == batch.keys[0]).all()
-        returns = np.cbrt(batch.weights[:, :1, 0]) + noise * random.normal(size=batch.keys.shape)
-        search.tell(RolloutResult(returns.size, returns, np.ones(returns.shape, int), batch.weights, np.zeros(0)))
-    assert fewest <= search.episodes <= most
+def test_a_careful_stage_shrinks_its_steps_until_they_do_no_harm():
+    origin = blank(20, 2)
+    stage = Stage(Space(origin, NARROW), None, np.random.default_rng(0), careful=True)
+    for _ in range(12):
+        batch = stage.ask(0)
+        stage.tell(result_of(batch, -np.floor(100 * np.abs(batch.weights).max(axis=(1, 2)))[:, None]))
+    assert stage.best == 0 and np.abs(stage.proposal().weights).max() < 0.01
 
 
-def test_the_floor_follows_the_best_networks_and_recovers_from_a_lucky_start():
-    cutoff = Cutoff(costly=True)
-    cutoff.follow(np.array([[-3.0], [-4], [-50], [-200]]))
-    assert cutoff.floor == -5
-    outcome = RolloutResult(0, np.array([[-2.0], [-6]]), np.array([[200], [6]]), np.zeros(0), np.zeros(0))
-    assert cutoff.uncut(outcome, cutoff.floor).tolist() == [[-2], [-200]]
-    cutoff.follow(np.full((4, 1), -200.0))
-    assert cutoff.floor == -5 * 3 * 1.25
-    cutoff.follow(np.array([[1.0], [-4], [-50], [-200]]))
-    assert cutoff.floor == -np.inf
+def test_generations_grow_with_the_episodes_played_and_share_them():
+    stage = Stage(Space(blank(2, 3), WIDE), 10, np.random.default_rng(0), careful=False)
+    early, late = stage.ask(100).keys, stage.ask(200 * 1024).keys
+    assert (early.shape, late.shape) == ((10, 1), (57, 16))
+    assert (late == late[0]).all() and len(set(late[0])) == 16
+
+
+@pytest.mark.parametrize(("again", "replaced"), [([3, -1, 2, -2], False), ([3, 2, 2, 3], True)])
+def test_a_transferred_network_gives_way_only_to_a_clear_gain(again, replaced):
+    given, random = blank(2, 3), np.random.default_rng(0)
+    incumbent = Incumbent(given, True, random)
+    incumbent.hear_from(Stage(Space(given, WIDE), None, random, careful=False))
+    for gains in [1, 1], again:
+        batch = incumbent.review(100, 10)
+        assert batch.keys.shape == (2, len(gains)) and incumbent.network is given
+        incumbent.tell(result_of(batch, np.array([np.zeros(len(gains)), gains])), 100)
+    assert (incumbent.network is not given) == replaced
 
 
 @pytest.mark.parametrize(("task", "steps", "level"), [("CartPole-v1", 60_000, 475), ("MountainCar3D", 3_000_000, -110)])
@@ -152,18 +149,67 @@ def test_it_learns_continuous_actions():
 
 @pytest.mark.parametrize("units", [0, 3, 12])
 def test_units_fixes_the_size(units):
-    assert hs.train("CartPole-v1", steps=300_000, units=units).policy.network.units == units
+    run = hs.train("CartPole-v1", steps=300_000, units=units)
+    poor = hs.train("CartPole-v1", steps=10, units=units).policy
+    larger = hs.transfer(poor, "CartPole-v1", method="mapping", steps=20_000, units=units + 2)
+    assert (run.policy.network.units, larger.policy.network.units) == (units, units + 2)
+
+
+def test_a_fresh_start_overtakes_a_harmful_network_and_a_good_one_is_kept():
+    good = hs.train("CartPole-v1", steps=300_000).policy
+    harmful = ReservoirPolicy(
+        good.interface, replace(good.network, weights=-good.network.weights), good.transitions, ()
+    )
+    kept, dropped = (hs.transfer(policy, "CartPole-v1", method="mapping", steps=60_000) for policy in (good, harmful))
+    assert kept.curve.score.min() == 500 and any("nothing better" in note for note in kept.notes)
+    assert dropped.score > 475 and any("overtook" in note for note in dropped.notes)
+
+
+def test_it_learns_a_choice_and_a_number_together():
+    def mixed():
+        env = Bandit(lambda seen, action: float(seen[action["gear"]] - abs(action["throttle"][0] - seen[3])))
+        env.action_space = spaces.Dict(gear=spaces.Discrete(3), throttle=spaces.Box(-1, 1, (1,)))
+        return env
+
+    assert hs.train(mixed, learner="cma", steps=6000).score > 0.1  # the best is 0.5, and random play gets -0.67
+
+
+class LateSensor(gym.Env):
+    """The second input is 0 for longer than a warm-up's episodes last. Then its sign says which action pays."""
+
+    observation_space, action_space = spaces.Box(-np.inf, np.inf, (2,), np.float64), spaces.Discrete(2)
+
+    def __init__(self, size):
+        self.size = size
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.clock, self.noise = 0, self.np_random.uniform(-1, 1, (261, 2))
+        self.noise[:210, 1] = 0
+        return self.noise[0], {}
+
+    def step(self, action):
+        reward, self.clock = np.sign(self.noise[self.clock, 1]) * (2 * action - 1), self.clock + 1
+        return self.noise[self.clock] * [1, self.size], reward, self.clock == 260, False, {}
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e4])
+def test_an_input_that_is_constant_in_the_warm_up_is_used_later(size):
+    run = hs.train(lambda: LateSensor(size), learner="cma", steps=40_000, test_episodes=2)
+    assert run.score > 35 and run.steps <= 40_000  # of 50
 
 
 def test_a_run_without_signal_goes_on_and_says_so():
-    run = hs.train(lambda: Bandit(lambda seen, action: -1.0), steps=3000)
+    run = hs.train(lambda: Bandit(lambda seen, action: -1.0), learner="cma", steps=3000)
     assert run.steps > 2980
     assert any("no signal" in note for note in run.notes)
 
 
 def test_the_size_of_rewards_changes_nothing():
     small, large = (
-        hs.train(lambda scale=scale: Bandit(lambda seen, action: scale * float(seen[action])), steps=4000)
+        hs.train(
+            lambda scale=scale: Bandit(lambda seen, action: scale * float(seen[action])), learner="cma", steps=4000
+        )
         for scale in (1, 512)
     )
     np.testing.assert_allclose(small.policy.network.weights, large.policy.network.weights, rtol=1e-4, atol=1e-5)
@@ -177,6 +223,6 @@ def test_thousands_of_actions_train_and_too_large_a_readout_is_refused():
         space = spaces.Box(-1, 1, (inputs,))
         return gym.wrappers.TransformObservation(env, lambda seen: np.resize(seen, inputs), space)
 
-    assert hs.train(lambda: wide(4), steps=300).policy.act(np.zeros(4)) in range(4096)
+    assert hs.train(lambda: wide(4), learner="cma", steps=300).policy.act(np.zeros(4)) in range(4096)
     with pytest.raises(hs.HeadstartError, match="inputs times actions"):
         hs.train(lambda: wide(65))

@@ -1,25 +1,29 @@
-"""The default learner: CMA-ES on the weights of a reservoir that grows when progress stalls."""
+"""CMA-ES on the weights of a reservoir that grows: the default learner on compiled tasks."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from headstart.core.errors import whole
+from headstart.core.streams import stream
 from headstart.learners.base import DEFAULT_STEPS, Learned, Setting, WarmStart
 from headstart.learners.budget import Budget
-from headstart.learners.evolution import evolve
 from headstart.learners.cma.growth import Growth
-from headstart.reservoir.network import MAX_UNITS, Scaler
+from headstart.learners.evolution import evolve
+from headstart.reservoir.network import MAX_UNITS, Network, Scaler
+from headstart.rollout.batch import RolloutBatch, episode_keys
 from headstart.rollout.random_play import STEPS, observed_scaler
-from headstart.tasks.transitions import Transitions
 from headstart.tasks.task import Task
+from headstart.tasks.transitions import Transitions
 
 COMPILED_STEPS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Cma:
-    """The default learner's settings."""
+    """The settings of the learner `cma`."""
 
-    population: int | None = None  # by default 4 + 3 ln(weights), and more after each restart
+    population: int | None = None  # at first, and by default 4 + 3 ln(weights); it grows as a run goes on
     max_units: int = 32  # growth stops there
 
     def __post_init__(self) -> None:
@@ -37,4 +41,12 @@ class Cma:
         return observed_scaler(task, transitions)
 
     def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
-        return evolve(Growth(setting, start, self.population, self.max_units), setting, start, budget)
+        random = stream(setting.seed, "watch")
+
+        def watch(network: Network) -> np.ndarray:
+            batch = RolloutBatch.of([network], episode_keys(random, 1))
+            result, transitions = setting.checkpoint.record(batch, budget.left)
+            budget.spend(result.steps)
+            return transitions.inputs
+
+        return evolve(Growth(setting, start, self.population, self.max_units, watch), setting, start, budget)

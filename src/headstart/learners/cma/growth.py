@@ -1,132 +1,148 @@
-"""The default learner's whole search: one stage of CMA-ES after another, each begun when the last one stalls."""
+"""The whole search of `cma`: stages that start afresh, and stages that refine the policy with more units."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from headstart.core.streams import stream
 from headstart.learners.base import Setting, WarmStart
-from headstart.learners.cma.cutoff import Cutoff
 from headstart.learners.cma.incumbent import Incumbent
-from headstart.learners.cma.linear_quadratic import with_guess
-from headstart.learners.cma.memory_units import with_senses
-from headstart.learners.cma.space import NARROW, WIDE, Reach, Space, grown
+from headstart.learners.cma.linear_quadratic import with_first_readout
+from headstart.learners.cma.memory_units import with_memory_units
+from headstart.learners.cma.space import LINEAR, NARROW, WIDE, Reach, Space, grown
 from headstart.learners.cma.stage import Stage
-from headstart.reservoir.network import FREE, Network
+from headstart.reservoir.network import FREE, Network, Scaler
 from headstart.rollout.batch import RolloutBatch, RolloutResult
-from headstart.rollout.transitions import observed_scaler
+from headstart.rollout.random_play import observed_scaler
 
 FEW_INPUTS = 3  # a linear policy of so few is seldom enough, and units cost them few weights
 FIRST_UNITS = 5  # the first growth adds these; later ones double the free units
-MOST_CROWDING = 8  # each restart doubles the population, up to this factor
-LINGER = 0.5  # a stage that refines the policy lasts at least this share of all the steps before it
-LEAST_SHARE, LEAST_STEPS = 0.007, 60_000  # a noisy generation plays this share of its line's steps, or these if fewer
+FAVOUR = 9  # one line of stages gets this many times the other's steps
 
 
 class Growth:
-    """A `Search`, whose stages go round this cycle:
+    """A `Search` with two lines of stages, which take turns.
 
-    1. from nothing (at first, from the survey's guess), with no free units; skipped if there are few inputs;
-    2. from there, with some units and wide steps;
-    3. from the policy, with twice the units and narrow steps.
+    The *fresh* line starts from nothing, again and again: first a linear readout, then a few units.
+    The *refining* line goes on from the incumbent, with twice the units in each stage. It begins with a transferred
+    network, or else when the first fresh start ends.
 
-    A transferred network enters with narrow steps, and then at 3. So if it stalls, the search falls back on 1.
+    The refining line is favoured, except while the first fresh start keeps up with it. So a transferred network that
+    leads nowhere costs few steps.
     """
 
     finished = 0.0
 
-    def __init__(self, setting: Setting, start: WarmStart, population: int | None, max_units: int) -> None:
-        self._setting, self._population, self._max_units = setting, population, max_units
+    def __init__(
+        self,
+        setting: Setting,
+        start: WarmStart,
+        population: int | None,
+        max_units: int,
+        watch: Callable[[Network], np.ndarray],
+    ) -> None:
+        """`watch` plays one episode of a network, and returns its inputs."""
+        self._setting, self._population, self._watch = setting, population, watch
+        self._room = max_units if setting.units is None else setting.units
         self._random = stream(setting.seed, "cma")
         self._scaler = observed_scaler(setting.task, setting.transitions)
-        self._costly = bool(setting.transitions.rewards.max() <= 0)
-        self._spent, self._crowding = 0, 1
-        self._born = 0  # the run's steps when the present line of stages began
-        self._stay_until = 0.0  # and those before which the stage may not stall
-        self._duelling = self._signal = self._fell_back = False
-        self._transferred = start.whole
-        self._stages = self._cycle(self._prepared(start.network, start.whole))
-        self._stage = next(self._stages)
-        self._incumbent = Incumbent(self._stage.space.origin, self._random)
+        self._constant = (setting.transitions.inputs == setting.transitions.inputs[0]).all(axis=0)
+        self._spent = self._played = self._played_afresh = self._restarts = 0  # steps; episodes, twice
+        self._lead, self._turn = 0, 1  # the fresh line's lead in weighted steps, and the steps of its last generation
+
+        blank = Network.blank(start.network.outputs, self._scaler)
+        if not start.whole:  # only its reservoir counts
+            blank = grown(blank, start.network.units, self._random)
+            blank.w[:] = start.network.w
+        blank = self._prepared(blank)
+        first = with_first_readout(blank, setting.transitions, setting.task.interface.groups)
+        given = grown(start.network, setting.units or 0, self._random) if start.whole else first
+        self._incumbent = Incumbent(given, start.whole, self._random)
+        self._fresh_stages = self._afresh(first, blank)
+        self._fresh = self._playing = next(self._fresh_stages)
+        self._refining = self._refinement() if start.whole else None
+        self._transferred, self._overtaken = start.whole, False
 
     @property
     def best(self) -> Network:
         return self._incumbent.network
 
-    def ask(self) -> RolloutBatch:
-        self._duelling = self._stage.generations > 0 and self._spent >= self._incumbent.due
-        if self._duelling:
-            return self._incumbent.ask(self._stage, self._spent)
-        return self._stage.ask(least_steps=min(LEAST_SHARE * (self._spent - self._born), LEAST_STEPS))
+    @property
+    def score(self) -> float | None:
+        return self._incumbent.score
 
-    def tell(self, outcome: RolloutResult) -> None:
-        if not outcome.complete:
+    def ask(self) -> RolloutBatch:
+        if self._spent >= self._incumbent.due and (batch := self._incumbent.review(self._spent, self._played)):
+            return batch
+        if self._fresh.over:
+            self._fresh = next(self._fresh_stages)
+        if self._refining and self._refining.over:
+            self._refining = self._refinement()
+        self._playing = self._refining if self._refining and self._lead >= FAVOUR * self._turn else self._fresh
+        return self._playing.ask(self._played_afresh if self._playing is self._fresh else self._played)
+
+    def tell(self, result: RolloutResult) -> None:
+        if not result.complete:
             return
-        stage, first, self._spent = self._stage, not self._spent, self._spent + outcome.steps
-        if self._duelling:
-            self._incumbent.tell(outcome, stage, self._spent)
-            self._fell_back |= self._transferred and self._born > 0 and self._incumbent.author is stage
+        reviewing, self._spent = self._spent >= self._incumbent.due, self._spent + result.steps
+        if reviewing:
+            self._incumbent.tell(result, self._spent)
+            self._overtaken |= self._transferred and not self._restarts and self._incumbent.author is self._fresh
             return
-        stage.tell(outcome)
-        self._costly, self._signal = stage.cutoff.costly, self._signal or bool(np.ptp(outcome.returns))
-        if first and not self.best.w_out.any():
-            self._incumbent.network, self._incumbent.author = stage.proposals()[1], stage
-        if stage.flat or (self._spent >= self._stay_until and stage.stalled):
-            self._stay_until = 0
-            self._stage = next(self._stages)
+        self._playing.tell(result)
+        self._incumbent.hear_from(self._playing)
+        self._played += result.returns.size
+        keeps_up = not self._restarts and (self.score is None or self._fresh.best >= self.score)
+        if self._playing is self._fresh:
+            self._played_afresh, self._turn = self._played_afresh + result.returns.size, result.steps
+            self._lead += result.steps * (0 if not self._refining else 1 if keeps_up else FAVOUR)
+        else:
+            self._lead -= result.steps * (FAVOUR if keeps_up else 1)
 
     def report(self) -> tuple[list[str], dict[str, Any]]:
-        notes = []
-        if not self._spent:
-            notes.append("The steps ran out within the first generation, so nothing was learned; give more.")
-        elif not self._signal:
-            notes.append("Every episode gave the same return, so there was no signal to learn from.")
-        if self._fell_back:
-            notes.append("The transferred network stalled, and a fresh start overtook it.")
-        return notes, {}
+        return ["A fresh start overtook the transferred network."] * self._overtaken, {}
 
-    def _cycle(self, origin: Network) -> Iterator[Stage]:
-        blank, episodes = Network.blank(origin.outputs, self._scaler), 1.0
-        if self._transferred:
-            yield self._stage_from(origin, NARROW)
-            if not self._stage.flat:
-                yield self._refining(self._stage.episodes)
-            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
-        origin = with_guess(origin, self._setting.transitions, self._setting.task.interface.groups)
+    def _afresh(self, origin: Network, blank: Network) -> Iterator[Stage]:
         while True:
-            self._born = self._spent
             if origin.inputs + origin.sensing.sum() > FEW_INPUTS:
-                yield self._stage_from(origin, WIDE)
-                origin = self._stage.proposals()[1]
-            yield self._stage_from(self._larger(origin), WIDE)
-            yield self._refining(max(episodes, self._stage.episodes))
-            origin, episodes = self._prepared(blank, whole=False), self._stage.episodes
-            self._crowding = min(2 * self._crowding, MOST_CROWDING)
+                yield self._stage(origin, LINEAR)
+                origin = self._fresh.proposal()
+            yield self._stage(origin, WIDE)
+            if not self._restarts:
+                self._refining = self._refinement()
+            origin, self._restarts, self._played_afresh = blank, self._restarts + 1, 0
 
-    def _refining(self, episodes: float) -> Stage:
-        self._stay_until, self._born = (1 + LINGER) * self._spent, 0
-        return self._stage_from(self._larger(self.best), NARROW, episodes / 2)
+    def _refinement(self) -> Stage:
+        return self._stage(self._prepared(self.best), NARROW)
 
-    def _stage_from(self, origin: Network, reach: Reach, episodes: float = 1) -> Stage:
-        space = Space(origin, self._setting, reach)
-        population = self._crowding * (self._population or int(4 + 3 * math.log(space.size)))
-        chance = self._setting.transitions.mean_return()
-        return Stage(space, population, episodes, Cutoff(self._costly), chance, self._random)
+    def _prepared(self, network: Network) -> Network:
+        """With memory units, and at any fixed size."""
+        transitions, groups = self._setting.transitions, self._setting.task.interface.groups
+        network = with_memory_units(self._scaled(network), transitions, groups, self._room)
+        return grown(network, self._setting.units or 0, self._random)
 
-    def _prepared(self, network: Network, whole: bool) -> Network:
-        """Behind the observed scaler, with units for hidden speeds, and at any fixed size."""
-        transitions, units, groups = self._setting.transitions, self._setting.units, self._setting.task.interface.groups
-        if not whole:
-            reservoir = network.w
-            network = grown(Network.blank(network.outputs, self._scaler), len(reservoir), transitions, self._random)
-            network.w[:] = reservoir
-        room = self._max_units if units is None else units
-        network = with_senses(network.rescaled(self._scaler), transitions, groups, room)
-        return grown(network, units or 0, transitions, self._random)
+    def _stage(self, origin: Network, reach: Reach) -> Stage:
+        self._rescale()
+        origin = self._scaled(origin)
+        if reach is not LINEAR:
+            more = max(FIRST_UNITS, np.count_nonzero(origin.roles == FREE))
+            origin = grown(origin, min(origin.units + more, self._room), self._random)
+        return Stage(
+            Space(origin, reach),
+            self._population,
+            self._random,
+            careful=reach is NARROW and self._incumbent.transferred,
+        )
 
-    def _larger(self, network: Network) -> Network:
-        more = max(FIRST_UNITS, int((network.roles == FREE).sum()))
-        units = min(network.units + more, self._max_units) if self._setting.units is None else 0
-        return grown(network, units, self._setting.transitions, self._random)
+    def _scaled(self, network: Network) -> Network:
+        return network if network.scaler is self._scaler else network.rescaled(self._scaler)
+
+    def _rescale(self) -> None:
+        """The warm-up cannot tell the size of an input that stayed constant. The incumbent's play may."""
+        if not self._constant.any():
+            return
+        reach = np.abs(self._watch(self.best) - self._scaler.centre).max(axis=0, initial=0)
+        if (varied := self._constant & (reach > 1e-6 * np.abs(self._scaler.centre) + 1e-30)).any():
+            self._scaler = Scaler(self._scaler.centre, np.where(varied, 1 / reach.clip(1e-30), self._scaler.gain))
+            self._constant &= ~varied

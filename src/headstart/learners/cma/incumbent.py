@@ -1,4 +1,6 @@
-"""The policy that the default learner would hand over, and the duels by which a search's proposals replace it."""
+"""The policy that `cma` would hand over, and the re-evaluations by which a stage's proposal replaces it."""
+
+import math
 
 import numpy as np
 
@@ -6,44 +8,49 @@ from headstart.learners.cma.stage import Stage
 from headstart.reservoir.network import Network
 from headstart.rollout.batch import RolloutBatch, RolloutResult, episode_keys
 
-GAP = 0.12  # a duel comes whenever the run's steps have grown by this share
-COST = 0.1  # as a share of the steps since the last duel
-REMATCH = 3  # a proposal from another stage than the champion's must win again, over this many times the episodes
-MARGIN = 1.0  # and by this many standard errors
-LEAST_EPISODES, LEAST_GAP = 2, 3.5  # while even these episodes cost more, duels are this many times their cost apart
+GAP = 0.12  # it is reviewed whenever the run's steps have grown by this share
+COST = 0.1  # of a re-evaluation, as a share of the episodes since the last review
+AGAIN, MARGIN = 2, 2  # a transferred network must lose again, on so many times the episodes, by so many standard errors
 
 
 class Incumbent:
-    """In a duel, it and a stage's proposals play the same fresh episodes, and the best mean return wins."""
+    """It and the proposals play the same fresh episodes, and the best mean return wins. It keeps its place on a tie."""
 
-    def __init__(self, network: Network, random: np.random.Generator) -> None:
-        self.network, self._random = network, random
+    def __init__(self, network: Network, transferred: bool, random: np.random.Generator) -> None:
+        self.network, self.transferred, self._random = network, transferred, random
         self.author: Stage | None = None
-        self.due = 0.0  # the run's steps at the next duel
-        self._last = self._rematch = 0
-        self._length = float("inf")  # of an episode in the last duel
+        self.score: float | None = None
+        self.due = 1.0  # the run's steps at the next review
+        self._played = self._again = 0
+        self._stages: list[Stage] = []
 
-    def ask(self, stage: Stage, spent: int) -> RolloutBatch:
-        if not self._rematch:
-            self._proposals = stage.proposals()
-        length = max(self._length, stage.length)
-        episodes = self._rematch or max(LEAST_EPISODES, int(COST * (spent - self._last) / length / 3))
-        keys = episode_keys(self._random, episodes)
-        return RolloutBatch.of([self.network, *self._proposals], keys, floor=2 * stage.cutoff.floor)
+    def hear_from(self, stage: Stage) -> None:
+        """The stage will have a new proposal for the next review."""
+        if stage not in self._stages:
+            self._stages.append(stage)
 
-    def tell(self, outcome: RolloutResult, stage: Stage, spent: int) -> None:
-        """It keeps its place on a tie, unless the stage that proposed it has gone on since."""
-        returns = stage.cutoff.uncut(outcome, 2 * stage.cutoff.floor)
-        held, *scores = returns.mean(axis=1).tolist()
-        if self._rematch:
-            held += MARGIN * np.std(returns[1] - returns[0]) / np.sqrt(returns.shape[1])
-        winner = self._proposals[scores.index(max(scores))]
-        if max(scores) > held and self.author is not stage and not self._rematch:
-            self._proposals, self._rematch = [winner], REMATCH * outcome.returns.shape[1]
+    def review(self, spent: int, played: int) -> RolloutBatch | None:
+        """A re-evaluation, or None if its own author has no rival. `played` counts all generations' episodes."""
+        stages, since, self._stages, self._played = self._stages, played - self._played, [], played
+        if stages == [self.author]:
+            self.network, self.score, self.due = stages[0].proposal(), stages[0].median, (1 + GAP) * spent
+            return None
+        if not self._again:
+            self._entrants = [(self.author, self.network), *((stage, stage.proposal()) for stage in stages)]
+        scaler = self._entrants[-1][1].scaler
+        networks = [network.rescaled(scaler) for _, network in self._entrants]
+        episodes = self._again or max(2, int(COST * since / len(networks)))
+        return RolloutBatch.of(networks, episode_keys(self._random, episodes))
+
+    def tell(self, result: RolloutResult, spent: int) -> None:
+        returns, episodes = result.returns, result.returns.shape[1]
+        winner = int(returns.sum(axis=1).argmax())
+        if winner and self.transferred and not self._again:
+            self._entrants, self._again = [self._entrants[0], self._entrants[winner]], AGAIN * episodes
             return
-        if max(scores) > held or (max(scores) == held and self.author is stage):
-            self.network, self.author = winner, stage
-        self._rematch = 0
-        dear = outcome.returns.shape[1] == LEAST_EPISODES
-        self.due = spent + max(GAP * spent, dear * LEAST_GAP * outcome.steps)
-        self._last, self._length = spent, outcome.lengths.mean()
+        if self._again:
+            gains = returns[1] - returns[0]
+            winner = int(gains.mean() > MARGIN * gains.std(ddof=1) / math.sqrt(episodes))
+        (self.author, self.network), self.score = self._entrants[winner], float(returns[winner].sum() / episodes)
+        self.transferred = self.transferred and not winner
+        self._again, self.due = 0, (1 + GAP) * spent

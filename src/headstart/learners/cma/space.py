@@ -1,90 +1,75 @@
 """The weights that CMA-ES searches, scaled so that a step of 1 matters about as much along every axis."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from headstart.learners.base import Setting
-from headstart.learners.cma.memory_units import SPREAD
+from headstart.core.jit import compiled
 from headstart.reservoir.network import FREE, Network
-from headstart.rollout.transitions import Transitions, contrasts
 
-# The size of a step, as the spread that it adds to a sum. That of the readout's weights from the inputs is 1.
-READOUT_FROM_UNITS, UNITS_FROM_INPUTS = 3.2, 3.0
-BIAS = 0.65  # as a share of the readout's largest step
-CONTINUOUS = 1.3  # in half-ranges of an action
-# The same for the random weights of a new unit.
-NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1
-FEW_ACTIONS = 64  # among more, searching only the differences between their values saves too little
+UNITS_IN_READOUT = 3.0  # the readout's steps from the free units, over those from the inputs
+NEW_FROM_INPUTS, NEW_FROM_UNITS = 0.4, 0.1  # the spread that each part of its random weights gives a new unit's sum
 
 
 class Reach(NamedTuple):
-    """How far a search's first steps go."""
+    """How far a search's first steps go. Weights whose step is 0 stay as they are."""
 
     readout: float  # as a share of the readout's present size
-    units: float  # as a share of UNITS_FROM_INPUTS
-    reservoir: float  # the step of the links between free units; at 0 they stay as they are
-    preference: float  # the step of the bias under a mask, where a fixed order among the actions is a whole policy
-    rough: bool  # mirrored steps find a valley sooner, but shrink too fast to reach its floor
+    inputs: float  # the spread that the step of its weights from the inputs adds to a free unit's sum
+    links: float  # and that of its weights from the free units
 
 
-WIDE = Reach(readout=0.6, units=1, reservoir=0, preference=12, rough=True)
-NARROW = Reach(readout=0.35, units=0.55, reservoir=0.15, preference=1, rough=False)
+LINEAR, WIDE, NARROW = Reach(0.6, 0, 0), Reach(0.6, 3, 0), Reach(0.35, 1.5, 0.15)
 
 
 class Space:
-    """Points around a network, which is the origin. Only its free units' weights and its readout vary."""
+    """Points around a network, which is the origin. Only its readout and its free units' weights vary."""
 
-    def __init__(self, origin: Network, setting: Setting, reach: Reach) -> None:
-        self.origin, self.reach, groups = origin, reach, setting.task.interface.groups
-        self._rows = origin.outputs + np.flatnonzero(origin.roles == FREE)
-        self._basis = contrasts(groups) if groups and origin.outputs <= FEW_ACTIONS else None
-        senses, peers = _feature_scales(origin, setting.transitions)
-        readout = senses + READOUT_FROM_UNITS * peers
-        largest = max(senses[0], READOUT_FROM_UNITS * peers.max())
-        readout[0] = reach.preference if setting.task.masked else BIAS * largest
-        readout = readout if groups else CONTINUOUS * readout
-        units = reach.units * UNITS_FROM_INPUTS * senses + reach.reservoir * peers
-        self._read, self._heard = np.flatnonzero(readout), np.flatnonzero(units)
-
-        present = origin.w_out[:, self._read] / readout[self._read]
-        present = present if self._basis is None else self._basis.T @ present
-        self._readout = readout[self._read] * (reach.readout * np.sqrt(np.mean(present**2)) or 1)
-        self._units = units[self._heard]
-        self._split = present.size
-        self.size = self._split + len(self._rows) * len(self._heard)
+    def __init__(self, origin: Network, reach: Reach) -> None:
+        self.origin = origin
+        inputs, units = _feature_scales(origin)
+        readout = inputs + (UNITS_IN_READOUT if reach.inputs else 0) * units
+        present = origin.w_out[:, readout > 0] / readout[readout > 0]
+        steps = np.zeros(origin.weights.shape)
+        steps[: origin.outputs] = readout * (reach.readout * math.sqrt(np.mean(present**2)) or 1)
+        steps[origin.outputs :][origin.roles == FREE] = reach.inputs * inputs + reach.links * units
+        self._cells = np.flatnonzero(steps)
+        self._steps, self._flat, self.size = steps.flat[self._cells], origin.weights.flatten(), len(self._cells)
 
     def weights(self, points: np.ndarray) -> np.ndarray:
         """The weight matrix at each point."""
-        count, read, heard = len(points), self._read, self._heard
-        readout, units = points[:, : self._split].reshape(count, -1, len(read)), points[:, self._split :]
-        readout = readout if self._basis is None else self._basis @ readout
-        weights = np.repeat(self.origin.weights[None], count, axis=0)
-        weights[:, : self.origin.outputs, read] += readout * self._readout
-        weights[:, self._rows[:, None], heard] += units.reshape(count, -1, len(heard)) * self._units
-        return weights
+        weights = np.empty((len(points), len(self._flat)), np.float32)
+        _move(self._flat, self._cells, self._steps, points, weights)
+        return weights.reshape(-1, *self.origin.weights.shape)
 
     def network(self, point: np.ndarray) -> Network:
         return replace(self.origin, weights=self.weights(point[None])[0], genes=None)
 
 
-def grown(network: Network, units: int, transitions: Transitions, random: np.random.Generator) -> Network:
-    """The same behaviour with at least that many units. The new ones hear the inputs and each other, unheard."""
-    old, network = len(network.weights), network.padded(max(units, network.units))
-    senses, peers = _feature_scales(network, transitions)
-    scales = NEW_FROM_INPUTS * senses + NEW_FROM_UNITS * peers
-    scales[0] = 1.5 * scales[0]  # the bias
+@compiled
+def _move(origin: np.ndarray, cells: np.ndarray, steps: np.ndarray, points: np.ndarray, weights: np.ndarray) -> None:
+    for p in range(len(points)):
+        for cell in range(len(origin)):
+            weights[p, cell] = origin[cell]
+        for i in range(len(cells)):
+            weights[p, cells[i]] += steps[i] * points[p, i]
+
+
+def grown(network: Network, units: int, random: np.random.Generator) -> Network:
+    """The same behaviour with at least that many units. The new ones hear the inputs and the free units, unheard."""
+    if units <= network.units:
+        return network
+    old, network = len(network.weights), network.padded(units)
+    inputs, peers = _feature_scales(network)
+    scales = NEW_FROM_INPUTS * inputs + NEW_FROM_UNITS * peers
     network.weights[old:] = random.standard_normal(network.weights[old:].shape) * scales
     return network
 
 
-def _feature_scales(network: Network, transitions: Transitions) -> tuple[np.ndarray, np.ndarray]:
-    """Weights of these sizes give a sum a spread of about 1: from the inputs and fixed units, and from free units."""
-    fixed, free = network.sensing, network.roles == FREE
-    senses = np.concatenate([np.ones(1 + network.inputs), fixed], dtype=float)
-    if fixed.any():
-        spreads = network.features(transitions.inputs, transitions.clock)[:, 1 + network.inputs :].std(axis=0)
-        senses[1 + network.inputs :] *= (SPREAD / spreads.clip(0.01)).clip(1)
-    peers = np.append(np.zeros(1 + network.inputs), free)
-    return senses / np.sqrt(network.inputs + fixed.sum()), peers / np.sqrt(max(free.sum(), 1))
+def _feature_scales(network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of these sizes give a sum a spread of about 1: from the inputs and memory units, and from free units."""
+    inputs = np.concatenate([np.ones(1 + network.inputs), network.sensing])
+    units = np.concatenate([np.zeros(1 + network.inputs), network.roles == FREE])
+    return inputs / math.sqrt(inputs.sum() - 1), units / math.sqrt(max(units.sum(), 1))

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test lint bench
 
@@ -24,10 +25,12 @@ bench: .venv-peers/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
+	$(BIN)/pip install -q $(TORCH)
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@
 
 .venv-peers/installed: pyproject.toml benchmarks/speed/requirements.txt
 	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q $(TORCH)
 	.venv-peers/bin/pip install -q -e . -r benchmarks/speed/requirements.txt
 	touch $@

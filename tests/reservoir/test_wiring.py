@@ -257,7 +257,7 @@ def test_a_continuous_action_follows_the_sources_choice():
     sample = Transitions(seen, np.zeros((300, 1)), np.zeros(300), np.arange(300))
     mapping = Mapping((Copy(links("ab"), (Link("push", "back", -2), Link("push", "on", 2))),))
     policy = policy_of(target, wire(network, source, target, mapping, network.scaler, sample))
-    assert [policy.act(np.array([a, 0.5]))[0] for a in (-0.9, 0, 0.9)] == pytest.approx([-2, 0, 2], abs=0.2)
+    assert [policy.act(np.array([a, 0.5]))[0] for a in (-0.9, 0, 0.9)] == pytest.approx([-2, 0, 2])
 
 
 def test_only_links_between_kinds_may_share_a_target():

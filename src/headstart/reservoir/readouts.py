@@ -7,8 +7,6 @@ from headstart.reservoir.actions import action_ranges
 from headstart.reservoir.network import Network
 from headstart.tasks.interface import Interface
 
-ROUNDS, RIDGE = 20, 1e-4  # of the fit of a continuous readout to discrete choices
-
 
 class ActionLinks:
     """One copy's links as arrays, with a row for each target action and a column for each of the source's."""
@@ -54,6 +52,12 @@ class ActionLinks:
             rows[k] = self._steering(k, values, features)
         return rows
 
+    def steered(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The target's rows that discrete actions set, and their levels for one-hot choices, as (T, those rows)."""
+        rows = np.flatnonzero(self._steered.any(1))
+        amounts = chosen @ ((self._scales + self._offsets) * self._steered)[rows].T
+        return rows, (amounts - self._new[0, rows]) / self._new[1, rows]
+
     def levels(self) -> np.ndarray:
         """(source actions, 1 + target actions): the levels that the source would hear, from 1 and the target's."""
         (centre, half), (new_centre, new_half) = self._old, self._new
@@ -81,18 +85,14 @@ class ActionLinks:
         return settings
 
     def _steering(self, k: int, values: np.ndarray, features: np.ndarray | None) -> np.ndarray:
-        """A row that gives the level of the source's choice, as nearly as a linear one can."""
+        """A row that leans toward the settings of the actions with the larger values. No linear one is exact."""
         amounts, row = (self._scales + self._offsets)[k] * self._steered[k], np.zeros(values.shape[1])
-        groups, (centre, half) = _groups(self._source, self._steered[k]), self._new[:, k]
-        for group in groups:
-            row += (amounts[group] - amounts[group].mean()) @ values[group] / half
-        row[0] += (sum(amounts[group].mean() for group in groups) - centre) / half
-        if features is None:
-            return row
-        chosen = sum(amounts[group[(features @ values[group].T).argmax(1)]] for group in groups)
-        low, high = (sum(end(amounts[group]) for group in groups) for end in (np.min, np.max))
-        near = (high - low) / 10
-        return _fitted(features, (chosen - centre) / half, chosen <= low + near, chosen >= high - near, row)
+        for group in _groups(self._source, self._steered[k]):
+            usual = 1 if features is None else np.median((features @ values[group].T).std(1)) or 1
+            row += (amounts[group] - amounts[group].mean()) @ values[group] / usual
+            row[0] += amounts[group].mean()
+        row[0] -= self._new[0, k]
+        return row / self._new[1, k]
 
 
 def _ranges(interface: Interface) -> np.ndarray:
@@ -104,19 +104,3 @@ def _groups(interface: Interface, linked: np.ndarray) -> list[np.ndarray]:
     """The rows of each group that has a link."""
     ends = np.cumsum(interface.groups, dtype=int)
     return [rows for rows in np.split(np.arange(len(linked)), ends)[:-1] if linked[rows].any()]
-
-
-def _fitted(
-    features: np.ndarray, wanted: np.ndarray, lowest: np.ndarray, highest: np.ndarray, guess: np.ndarray
-) -> np.ndarray:
-    """Least squares in which passing the lowest or the highest level costs nothing, held near a multiple of a guess."""
-    guess = guess / ((features @ guess).std() or 1)
-    features, ridge = np.column_stack([features, features @ guess]), RIDGE * len(wanted) * np.eye(len(guess) + 1)
-    ridge[-1, -1] /= 1000
-    counted, weights = np.ones(len(wanted), bool), np.zeros(len(ridge))
-    for _ in range(ROUNDS):
-        rows = features[counted]
-        weights += (np.linalg.solve(rows.T @ rows + ridge, rows.T @ wanted[counted]) - weights) / 2
-        errors = features @ weights - wanted
-        counted = ~(lowest & (errors < 0) | highest & (errors > 0))
-    return weights[:-1] + weights[-1] * guess

@@ -33,7 +33,7 @@ def wire(
 ) -> Network:
     """The target's network. Linked inputs take the source's scaling with them, and the others get `scaler`'s.
 
-    Where discrete actions set continuous ones, the readout is fitted on `sample`, some of the source's steps.
+    Where discrete actions set continuous ones, `sample`, some of the source's steps, shows the size of its values.
     """
     return wiring(network, source, target, mapping, scaler, sample).network
 

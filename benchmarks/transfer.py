@@ -5,6 +5,7 @@ A saving is the ratio of the median steps to a level, which is scratch's median 
 
 import argparse
 import functools
+import itertools
 import math
 import re
 import tempfile
@@ -90,7 +91,7 @@ def _built_in(task: CompiledTask, steps: int) -> Body:
 
 
 def physics(runs: Runs, source: Body, target: Body) -> list[Any]:
-    """Level | Scratch | auto | Times fewer | Unchanged | Final less unchanged (95%) | Worst run, of the source's gain"""
+    """Level | Scratch | auto | Times fewer | Unchanged | Final less unchanged (95%) | Worst run"""
     done = {seed: runs.auto(runs.source(source, seed), target, seed) for seed in runs.seeds}
     final = np.array([_score(run.policy, target, seed) for seed, run in done.items()])
     unchanged = np.array([_score(runs.source(source, seed), target, seed) for seed in runs.seeds])
@@ -171,7 +172,7 @@ def rows(seed: int) -> Iterator[tuple[str, str, functools.partial]]:
     yield row("unrelated", savings, HOPPER, WALKER)
     yield row("unrelated", savings, bodies.negated(LANDER), LANDER)
     games = [_built_in(pairs.TASKS[f"Keepaway{size}"], 10_000_000) for size in ("3v2", "4v3", "5v4")]
-    for source, target in zip(games, games[1:], strict=False):
+    for source, target in itertools.pairwise(games):
         yield row("keepaway", savings, source, target)
 
 

@@ -1,6 +1,6 @@
 """Fits a continuous readout to a discrete source's choices, on the states that the readout itself leads to (DAgger).
 
-A choice is the largest of several values, which no linear readout gives everywhere. Near the states that matter, one can.
+A choice is the largest of several values, which no linear readout gives everywhere. One can, near the usual states.
 """
 
 from dataclasses import dataclass, replace

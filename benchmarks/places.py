@@ -48,7 +48,9 @@ def labyrinth(random, side=48, corridor=2):
             trail.pop()
             continue
         trail.append(ways[random.integers(len(ways))])
-        rows, columns = (slice(min(pair) * pitch + 1, (max(pair) + 1) * pitch) for pair in zip(*trail[-2:], strict=True))
+        rows, columns = (
+            slice(min(pair) * pitch + 1, (max(pair) + 1) * pitch) for pair in zip(*trail[-2:], strict=True)
+        )
         costs[rows, columns] = 0
     return costs
 
@@ -70,7 +72,9 @@ def hall(random, side=200):
     """Open floor with a few racks and pillars, as a robot maps it."""
     costs = np.zeros((side, side * 3 // 2))
     for count, longest in ((side // 6, 30), (side // 3, 4)):
-        for corner, size in zip(random.integers(costs.shape, size=(count, 2)), random.integers(2, longest, (count, 2)), strict=True):
+        for corner, size in zip(
+            random.integers(costs.shape, size=(count, 2)), random.integers(2, longest, (count, 2)), strict=True
+        ):
             costs[corner[0] :, corner[1] :][: size[0], : size[1]] = WALL
     return np.pad(costs, 1, constant_values=WALL)
 
@@ -83,7 +87,9 @@ def changed(costs, random, block=2, crop=0.05):
     """Square obstacles on 2% of the area and openings on 0.5%; then each side is cropped, and the map is turned."""
     costs = costs.copy()
     for share, size, cost in ((0.02, block, WALL), (0.005, 2, 0)):
-        for row, column in random.integers(np.subtract(costs.shape, size - 1), size=(int(share * costs.size / size**2), 2)):
+        for row, column in random.integers(
+            np.subtract(costs.shape, size - 1), size=(int(share * costs.size / size**2), 2)
+        ):
             costs[row : row + size, column : column + size] = cost
     (top, left), (bottom, right) = random.integers(np.multiply(costs.shape, crop).astype(int) + 1, size=(2, 2))
     costs = costs[top : len(costs) - bottom, left : costs.shape[1] - right]

@@ -17,11 +17,14 @@ class Framing:
             {side: _chance(np.arange(1 - own, side), side - own).sum() for side in set(sides.tolist())}
             for sides, own in zip(sizes.T, shape, strict=True)
         ]
-        self._total = sum(totals[0][height] * totals[1][width] for height, width in sizes.tolist())
+        views = np.array([totals[0][height] * totals[1][width] for height, width in sizes.tolist()])
+        sources = views.reshape(-1, 8).sum(axis=1)
+        # Only sources of the target's style can be mistaken for it, so the choice among them all counts half.
+        self._totals = np.sqrt(sources * sources.sum()).repeat(8)
 
     def log_chance(self, poses: np.ndarray) -> np.ndarray:
         """Of each pose, given that the target is one of the sources."""
-        return np.log(_chance(poses[:, 1:], self._slack[poses[:, 0]]).prod(axis=1) / self._total)
+        return np.log(_chance(poses[:, 1:], self._slack[poses[:, 0]]).prod(axis=1) / self._totals[poses[:, 0]])
 
     def likeliest(self) -> np.ndarray:
         """The poses worth following from the first cell on: those that lay one map within the other, if few do."""

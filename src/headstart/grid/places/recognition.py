@@ -1,7 +1,7 @@
 """Deciding, as cells come into sight, whether the target is one of the sources.
 
 Patches vote for the poses that have them. Each pose that is followed gathers evidence from every new cell, and a place
-is recognised once the odds are high against two rivals: an unrelated place, and another of the same style.
+is recognised once that outweighs how unlikely the pose was. It is given up where it stops fitting.
 """
 
 import numpy as np
@@ -9,22 +9,20 @@ import numpy as np
 from headstart.grid.cells import SIDE, SIGHT
 from headstart.grid.places import evidence, surprise
 from headstart.grid.places.atlas import HEIGHT, Atlas
-from headstart.grid.places.evidence import DETAIL, FIT, LOST, PARTLY, PEAK, Sightings
+from headstart.grid.places.evidence import FALL, Sightings
 from headstart.grid.places.framing import Framing
 from headstart.grid.places.place import Place
 from headstart.grid.places.surprise import UNSEEN
 
-SURE, DOUBT = 0.0, -1.0  # log odds at which a place is recognised, and given up
-# Both rivals predict worse than a real look-alike does, so evidence is discounted. The weights are fitted so that about
-# one trip in twenty through another place of the same style takes it for the source, if only for a few moves.
-_WEIGHTS = np.zeros(4)
-_WEIGHTS[[FIT, DETAIL, PARTLY]] = 0.12, 0.35, -6.0
-_DETOURS, _BOLDNESS = (0.05, 0.15), (2.0, 1.0)  # where routes are nearly straight a mistake costs little
-_FOLLOWED = 2048  # poses
-_HOPELESS = -25.0  # log odds
-_SWITCH = 1.0  # log odds by which another pose must lead the present one
+_SURE, _DOUBT = 0.0, -1.0  # log odds at which a place is recognised, and given up
 _PROVEN = 6.0  # log odds past which a place that stops fitting has changed there, and was no mistake
-_VOTES = 100  # that a move may cost, on average
+_ALIKE = 1.0  # poses within these log odds of the best count with it, and none of them displaces another
+_DETOURS, _BOLDNESS = (0.05, 0.15), (2.0, 1.0)  # evidence counts more where routes are straight and mistakes cheap
+_FOLLOWED = 2048  # poses
+_GLANCE, _LOOK_BACK = 250, 4000  # sightings weighed for each of a crowd of new poses, and for each of the best
+_LEAST = 30  # about as many are weighed for the worst
+_A_MOVE, _A_CELL = 4000, 10  # weighings earned by each move, and by each cell of the sources when the moves double
+_PRIOR, _BOLD, _EVIDENCE, _PEAK = range(4)  # the columns of Recogniser._odds
 _SQUARE = np.indices((SIDE, SIDE)).reshape(2, -1).T - SIGHT
 _OUTWARD = np.argsort(np.abs(_SQUARE).sum(axis=1), kind="stable")
 
@@ -43,21 +41,23 @@ class Recogniser:
         )
         self._count, self._hits, self._met = 0, np.zeros((12, 2)), np.zeros(256)
         self._met[[UNSEEN, 1, surprise.WALL]] = 2, 1, 1
-        self._looks, self._votes = 0, 0
-        self._poses = self._framing.likeliest()
-        self._prior, self._evidence = self._framing.log_chance(self._poses), np.zeros((len(self._poses), 4))
+        self._looks = self._allowance = 0
+        self._poses, self._odds = np.empty((0, 3), np.int64), np.empty((0, 4))
+        likeliest = self._framing.likeliest()
+        self._follow(likeliest, self._framing.log_chance(likeliest), np.zeros(len(likeliest)))
 
     def see(self, cells: np.ndarray, patches: np.ndarray) -> None:
         """Take in the patches seen from these cells, and decide anew."""
-        begin, found = self._count, surprise.levels(patches)
-        self._record(cells, found)
+        begin = self._count
+        self._record(cells, surprise.levels(patches))
         if self._count == begin:
             return
-        evidence.add(self._evidence, self._poses, self._sources, tuple(self._seen), begin, self._count)
-        self._keep(self._evidence[:, FIT] > self._evidence[:, PEAK] - LOST)
+        odds = self._odds
+        odds[:, _EVIDENCE] += evidence.of_new_cells(self._poses, self._sources, tuple(self._seen), begin, self._count)
+        odds[:, _PEAK] = np.maximum(odds[:, _PEAK], odds[:, _EVIDENCE])
+        self._keep(odds[:, _EVIDENCE] > odds[:, _PEAK] - FALL)
         self._vote(cells)
-        odds = self._prior + self._evidence[:, FIT]
-        self._keep(np.argsort(-odds, kind="stable")[: min(_FOLLOWED, (odds > _HOPELESS).sum())])
+        self._keep(_best(self._totals()))
         self._decide()
 
     def surest(self) -> Place | None:
@@ -75,47 +75,70 @@ class Recogniser:
         seen.surprise[begin:end] = surprise.on_sight(seen.levels, near[new], found[new], self._hits, self._met)
 
     def _vote(self, cells: np.ndarray) -> None:
-        """Follow the poses that have the rarest of the new patches, if they can be afforded.
+        """Follow the poses that have the rarest of the new patches, unless the place is settled or they are too many.
 
-        Each move earns some votes, and each doubling of the moves enough for a patch that is all over the sources.
+        The allowance keeps the work in proportion to the moves and the sources' area, however regular those are.
         """
         before, self._looks = self._looks, self._looks + len(cells)
         doublings = self._looks.bit_length() - before.bit_length()
-        self._votes += _VOTES * len(cells) + doublings * len(self._atlas.levels) // 4
-        if min(self._shape) < SIDE or (self.place and self._evidence[:, DETAIL].max(initial=0) > 40):
+        self._allowance += _A_MOVE * len(cells) + _A_CELL * doublings * len(self._atlas.levels)
+        if min(self._shape) < SIDE or self._settled():
             return
         centres = np.clip(cells, SIGHT, np.subtract(self._shape, SIGHT + 1))
         spans = self._atlas.spans(self._seen.levels[tuple((centres[:, None] + _SQUARE + 1).transpose(2, 0, 1))])
         counts = np.diff(spans).sum(axis=(1, 2))
         rarest = np.where(counts > 0, counts, np.inf).argmin()
-        if not 0 < counts[rarest] <= self._votes:
+        if not 0 < counts[rarest] * _LEAST <= self._allowance:
             return
-        self._votes -= counts[rarest]
         poses = self._atlas.poses(spans[rarest], centres[rarest])
         poses = poses[~np.isin(_names(poses), _names(self._poses))]
-        prior = self._framing.log_chance(poses)
-        prior[np.isin(_names(poses), _names(np.array([_pose(place) for place in self._proven]).reshape(-1, 3)))] = 0
-        found = evidence.so_far(poses, self._sources, tuple(self._seen), self._count)
-        self._poses, self._prior = np.concatenate([self._poses, poses]), np.concatenate([self._prior, prior])
-        self._evidence = np.concatenate([self._evidence, found])
+        if len(poses) > _FOLLOWED:
+            poses = poses[_best(self._prior(poses) + self._weighed(poses, _GLANCE))]
+        self._follow(poses, self._prior(poses), self._weighed(poses, _LOOK_BACK))
+
+    def _settled(self) -> bool:
+        """Whether the best pose is beyond doubt, and has met no change of late."""
+        best = self._odds[:1]
+        return self.place in self._proven and bool((best[:, _EVIDENCE] > best[:, _PEAK] - FALL / 3).any())
+
+    def _prior(self, poses: np.ndarray) -> np.ndarray:
+        """A place that was proven elsewhere on the target is quickly believed again."""
+        proven = np.array([_pose(place) for place in self._proven], np.int64).reshape(-1, 3)
+        return np.where(np.isin(_names(poses), _names(proven)), _PROVEN / 2, self._framing.log_chance(poses))
+
+    def _weighed(self, poses: np.ndarray, most: int) -> np.ndarray:
+        found, work = evidence.of_new_poses(poses, self._sources, tuple(self._seen), self._count, most)
+        self._allowance -= work
+        return found
+
+    def _follow(self, poses: np.ndarray, prior: np.ndarray, found: np.ndarray) -> None:
+        bold = np.interp(self._atlas.detours[poses[:, 0] // 8], _DETOURS, _BOLDNESS)
+        self._poses = np.concatenate([self._poses, poses])
+        self._odds = np.concatenate([self._odds, np.column_stack([prior, bold, found, found])])
 
     def _keep(self, which: np.ndarray) -> None:
-        self._poses, self._prior, self._evidence = self._poses[which], self._prior[which], self._evidence[which]
+        self._poses, self._odds = self._poses[which], self._odds[which]
+
+    def _totals(self) -> np.ndarray:
+        return self._odds[:, _PRIOR] + self._odds[:, _BOLD] * self._odds[:, _EVIDENCE]
 
     def _decide(self) -> None:
-        """The best pose stands for all that are nearly as good, which in a regular place predict the same."""
-        rank = self._prior + self._evidence[:, FIT]
-        boldness = np.interp(self._atlas.detours[self._poses[:, 0] // 8], _DETOURS, _BOLDNESS)
-        behind, odds = rank[:1] - rank, self._prior + boldness * (self._evidence @ _WEIGHTS)
-        together = np.logaddexp.reduce(odds[behind < 3], initial=-np.inf)
-        if together < (DOUBT if self.place else SURE):
+        """The best pose stands for those nearly as good, which in a regular place predict the same."""
+        totals = self._totals()
+        alike = totals > totals[:1] - _ALIKE
+        together = np.logaddexp.reduce(totals[alike], initial=-np.inf)
+        if together < (_DOUBT if self.place else _SURE):
             self.place = None
             return
-        if not (self.place and (self._poses[behind < _SWITCH] == _pose(self.place)).all(axis=1).any()):
+        if not (self.place and (self._poses[alike] == _pose(self.place)).all(axis=1).any()):
             view, top, left = self._poses[0].tolist()
             self.place = Place(*divmod(view, 8), top, left)
         if together > self._proven.get(self.place, _PROVEN):
             self._proven[self.place] = together
+
+
+def _best(totals: np.ndarray) -> np.ndarray:
+    return np.argsort(-totals, kind="stable")[:_FOLLOWED]
 
 
 def _pose(place: Place) -> tuple[int, int, int]:

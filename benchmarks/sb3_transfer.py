@@ -44,9 +44,8 @@ LANDER = Source(
     {"n_steps": 256, "batch_size": 256, "n_epochs": 8, "learning_rate": 1e-3}
     | {"gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01},
 )
-PENDULUM = Source(
-    "Pendulum-v1", SAC, 1, 8000, {"learning_rate": 1e-3, "batch_size": 128, "policy_kwargs": {"net_arch": [64, 64]}}
-)
+SMALL = {"net_arch": [64, 64], "optimizer_kwargs": {"fused": True}}
+PENDULUM = Source("Pendulum-v1", SAC, 1, 7000, {"learning_rate": 1e-3, "batch_size": 128, "policy_kwargs": SMALL})
 
 
 class Rewired(gym.Wrapper):

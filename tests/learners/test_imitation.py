@@ -148,7 +148,8 @@ def test_features_restart_with_each_episode():
 @pytest.mark.parametrize(
     ("teacher", "options", "message"),
     [
-        ("ppo.zip", {}, "a loaded model with `predict`"),
+        ("ppo.zip", {}, "cannot read ppo.zip"),
+        (7, {}, "a loaded model with `predict`"),
         (Rocker, {}, "a loaded model with `predict`"),
         (lambda seen: 3, {}, "gave 3, where the task takes 1 whole number"),
         (lambda seen: 0.5, {}, "gave 0.5"),

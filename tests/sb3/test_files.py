@@ -192,7 +192,7 @@ def test_a_zip_of_something_else_is_named(tmp_path):
 
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(hs.HeadstartError, match=r"pip install 'headstart\[sb3\]'"):
+    with pytest.raises(hs.HeadstartError, match="pip install stable-baselines3 sb3-contrib"):
         hs.show("model.zip")
 
 

@@ -170,6 +170,18 @@ def test_a_mask_is_heeded():
     assert policy.act(STATES[0], mask) == choice(source, STATES[0], action_masks=mask)
 
 
+def test_a_mask_does_not_leave_a_new_choice_in_the_lead():
+    class Restricted(Rewired):
+        def action_masks(self):
+            return np.arange(6) // 2 == 1
+
+    source = model("MaskablePPO", functools.partial(Puck, True))
+    source.policy.action_net.bias.data[4] -= 9
+    env = Restricted(discrete=True)
+    policy = hs.transfer(source, env, mapping=true_mapping(True), steps=0).policy
+    assert {policy.act(env.reset(seed=seed)[0], env.action_masks()) for seed in range(20)} == {3}
+
+
 def test_global_random_state_is_left_alone():
     source = model("SAC", Puck)
 

@@ -59,4 +59,4 @@ def statistics_file(path: outputs.PathLike) -> Path:
 def require(module: str = "stable_baselines3") -> None:
     """Raise unless that part of the extra is installed."""
     if importlib.util.find_spec(module) is None:
-        raise HeadstartError(f"this agent needs {module}; install it with: pip install 'headstart[sb3]'")
+        raise HeadstartError(f"this agent needs {module}; install it with: pip install stable-baselines3 sb3-contrib")

@@ -27,7 +27,7 @@ class Actor:
         self._hidden = [(*agent.layer(name), _activation(activation, weights, name)) for name in hidden]
         self._head = agent.head(head)
         self._scaling = agent.normaliser and agent.normaliser.scaling()
-        self._masked = agent.algorithm.name == "MaskablePPO"
+        self._masked = agent.masked
         self._groups = [
             slice(end - size, end) for size, end in zip(interface.groups, np.cumsum(interface.groups), strict=True)
         ]

@@ -35,6 +35,7 @@ class Agent(Savable):
     normaliser: Normaliser | None
     lineage: tuple[dict[str, Any], ...]
     notes: tuple[str, ...] = ()  # on settings that could not be read
+    timesteps: int = 0  # the model's count, on this task
 
     @property
     def interface(self) -> Interface:
@@ -47,9 +48,14 @@ class Agent(Savable):
         return self.spaces.continuous and tanh
 
     @property
+    def masked(self) -> bool:
+        """Does it heed a mask?"""
+        return self.algorithm.name == "MaskablePPO"
+
+    @property
     def bitwise(self) -> bool:
         """Does its head have one row for each bit of a `MultiBinary` action, where the interface has two?"""
-        return isinstance(self.spaces.actions, MultiBinary) and self.algorithm.name != "MaskablePPO"
+        return isinstance(self.spaces.actions, MultiBinary) and not self.masked
 
     def layer(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A linear layer's weight and bias."""
@@ -118,6 +124,7 @@ class Agent(Savable):
             "normaliser": self.normaliser and values.to_json(vars(self.normaliser)),
             "lineage": list(self.lineage),
             "notes": list(self.notes),
+            "timesteps": self.timesteps,
         }
 
     def stored(self) -> storage.Stored:
@@ -157,4 +164,5 @@ def from_extras(extras: dict[str, Any]) -> dict[str, Any]:
         "normaliser": extras["normaliser"] and Normaliser(**values.from_json(extras["normaliser"])),
         "lineage": tuple(map(dict, extras["lineage"])),
         "notes": tuple(map(str, extras["notes"])),
+        "timesteps": int(extras["timesteps"]),
     }

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.sb3.agents import Agent
-from headstart.sb3.contest import SURE, Contest
+from headstart.sb3.contest import Contest
 
 WINDOW, WINDOW_SHARE, LONGEST_WINDOW = 3, 0.2, 50  # the latest episodes that stand for the present policy
-DOUBT = 0.75  # standard errors that decide between a warm start and what was learned from it
+DOUBT = 0.75  # the standard errors within which two agents count as alike
 LEAST_ROUNDS = 3  # for which finalists beyond two are left out
 
 
@@ -30,7 +30,7 @@ class _Form(NamedTuple):
 
 
 class Keeper:
-    """While learning goes on, its own episodes decide: the latest snapshot stands unless they have clearly got worse.
+    """While learning goes on, its own episodes decide: the latest snapshot stands unless they have got worse.
 
     They include exploration, so at the end the few snapshots in question play a contest without it.
     """
@@ -40,6 +40,7 @@ class Keeper:
         self._start, self._warm = start, warm
         self._latest = self._chosen = self._best = start
         self._best_form = self._chosen_form = _Form(-math.inf, 0)
+        self._snapshots: dict[int, Agent] = {}  # the recent ones, by how many returns came before them
         self._first = 0  # how many of the returns are the start's
 
     def score(self, hopeful: bool) -> float | None:
@@ -49,16 +50,19 @@ class Keeper:
 
     def review(self, latest: Agent) -> Agent:
         """Take in a new snapshot, and return the one to hand over now."""
-        earlier, self._latest = self._latest, latest
-        if earlier is self._start or not self._first:
+        if self._latest is self._start or not self._first:
             self._first = len(self.returns)
+        self._latest = self._snapshots[len(self.returns)] = latest
         if len(self.returns) == self._first:
             self._chosen = self._start if self._warm else latest
             return self._chosen
-        form = _Form.of(self._recent(self._first))
-        if form.mean > self._best_form.mean and len(self.returns) >= self._first + WINDOW:
-            self._best, self._best_form = earlier, form
-        worse = self._best_form.above(form) > SURE
+        recent = self._recent(self._first)
+        form, middle = _Form.of(recent), len(self.returns) - (len(recent) + 1) // 2
+        played = max((count for count in self._snapshots if count <= middle), default=min(self._snapshots))
+        self._snapshots = {count: agent for count, agent in self._snapshots.items() if count >= played}
+        if form.mean > self._best_form.mean and len(recent) >= WINDOW:
+            self._best, self._best_form = self._snapshots[played], form
+        worse = self._best_form.above(form) > DOUBT
         self._chosen, self._chosen_form = (self._best, self._best_form) if worse else (latest, form)
         if self._warm and self._start_form().above(self._chosen_form) > DOUBT:
             self._chosen = self._start

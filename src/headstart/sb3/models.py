@@ -63,6 +63,7 @@ def build(agent: Agent, envs: Sequence[gymnasium.Env], seed: int, **overrides: A
                 f"{agent.algorithm.name} cannot be built with the model's settings ({cause})"
             ) from error
     model.seed, model.verbose = settings.get("seed"), settings.get("verbose", 0)
+    model.num_timesteps = agent.timesteps
     model.action_space.seed(seed)
     env.seed(seed % 2**31)
     return model
@@ -95,7 +96,6 @@ def alone(agent: Agent) -> Agent:
 def save(agent: Agent, path: Path) -> None:
     """Write what `model.save` does, with the agent's extras in it and any `VecNormalize` beside it."""
     model, content = _detached(agent, 0), io.BytesIO()
-    model.num_timesteps = agent.lineage[-1].get("steps") or 0
     model.save(content)
     with zipfile.ZipFile(content, "a") as archive:
         archive.writestr(EXTRAS, json.dumps(agent.extras()))

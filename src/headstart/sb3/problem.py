@@ -21,7 +21,6 @@ from headstart.sb3.envs import TaskEnv, can_share_process, spaces_of
 from headstart.sb3.starts import Origin, Selection, Start
 from headstart.sb3.surgery import rewired
 from headstart.sb3.tuning import tune
-from headstart.sb3.view import View
 from headstart.tasks.task import Task
 from headstart.training import evaluation, testing
 from headstart.training.given_mapping import GivenMapping
@@ -105,8 +104,7 @@ class Sb3Problem:
                 notes.append(_ALONE.format(task.name, agent.environments))
                 budget.offer(agent := models.alone(agent))
             if self._tuning:
-                view = View(agent, start and start.links, selection.spread)
-                notes += tune(agent, view, start is not None, selection.played, task, env, budget, seed)
+                notes += tune(agent, selection, task, env, budget, seed)
                 notes += [*ending(budget), *[UNIMPROVED] * (start is not None and budget.best is agent)]
             notes += [_NORMALISED] * (agent.normaliser is not None)
             episodes = self._tests or (None if self._tuning else testing.FEW_EPISODES)

@@ -58,7 +58,8 @@ def from_model(model: Any) -> Agent:
     if model.get_env() is None:
         check_not_normalised(agent, data)
     if origin := built_from.get(model):
-        since = agent.lineage if model.num_timesteps else ()
+        steps = model.num_timesteps - model._num_timesteps_at_start
+        since = (agent.lineage[0] | {"steps": steps},) if model.start_time else ()
         agent = replace(agent, spaces=origin.spaces, lineage=(*origin.lineage, *since), notes=origin.notes)
     return snapshot(model, agent)
 
@@ -83,7 +84,8 @@ def snapshot(model: Any, like: Agent) -> Agent:
     """The agent `like`, with the model's present weights and statistics."""
     wrapper = model.get_vec_normalize_env()
     states = model.get_parameters() | {"pytorch_variables": vars(model)}
-    return replace(like, **_arrays(like.algorithm, states), normaliser=wrapper and Normaliser.of(wrapper, like.spaces))
+    normaliser = wrapper and Normaliser.of(wrapper, like.spaces)
+    return replace(like, **_arrays(like.algorithm, states), normaliser=normaliser, timesteps=model.num_timesteps)
 
 
 def from_zip(path: Path) -> Agent:
@@ -209,6 +211,7 @@ def _agent(algorithm: Algorithm, settings: dict[str, Any], data: dict[str, Any],
         **{"weights": {}, "moments": {}} | arrays,
         normaliser=None,
         lineage=({"learner": algorithm.name, "steps": int(data["num_timesteps"])},),
+        timesteps=int(data["num_timesteps"]),
     )
 
 

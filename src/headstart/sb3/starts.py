@@ -13,7 +13,7 @@ from headstart.rollout.random_play import warm_up
 from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest
 from headstart.sb3.spaces import Spaces
-from headstart.sb3.surgery import Spread, is_exact, rewired
+from headstart.sb3.surgery import Spread, held_back, is_exact, rewired
 from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 from headstart.training.testing import Play
@@ -52,16 +52,13 @@ class Origin:
         """The mapping that needs no play: the user's, or else what the names or equal spaces imply."""
         if self.given:
             return "your mapping", self.given.copies[0]
-        ours, theirs = self.agent.spaces, target
-        links, source = by_name(ours.interface, theirs.interface), ours.interface
-        named_inputs = source.named_inputs and theirs.interface.named_inputs
-        named_actions = source.named_actions and theirs.interface.named_actions
-        if (ours.observations, ours.actions) == (theirs.observations, theirs.actions) and same_spaces(
-            source, theirs.interface
-        ):
-            return "in order", Mapping.identity(source, theirs.interface).copies[0]
-        inputs = links.inputs and (named_inputs or ours.observations == theirs.observations)
-        actions = links.actions and (named_actions or ours.actions == theirs.actions)
+        own, old, new = self.agent.spaces, self.agent.interface, target.interface
+        same_inputs, same_actions = own.observations == target.observations, own.actions == target.actions
+        if same_inputs and same_actions and same_spaces(old, new):
+            return "in order", Mapping.identity(old, new).copies[0]
+        links = by_name(old, new)
+        inputs = links.inputs and (same_inputs or (old.named_inputs and new.named_inputs))
+        actions = links.actions and (same_actions or (old.named_actions and new.named_actions))
         return ("by name", links) if inputs and actions else None
 
     def check(self, task: Task, target: Spaces, learnable: bool) -> None:
@@ -113,8 +110,8 @@ class Selection:
 
     def run(self, task: Task, play: Play, budget: Budget, tuning: bool) -> None:
         """Rank the starts, on counted steps. The budget is offered the leader."""
-        new, scaled = None, tuning or any(origin.agent.normaliser for origin in self._origins)
-        if self._learning or (scaled and any(map(self._adds_inputs, self._origins))):
+        new = None
+        if self._learning or any(self._must_look(origin, tuning) for origin in self._origins):
             affordable = max(int(WARM_UP_SHARE * budget.steps), min(LEAST_STEPS, budget.steps // 4), 1)
             steps = min(MATCH_STEPS if self._learning else SPREAD_STEPS, affordable)
             new = self.played = warm_up(task, self._seed, steps, episodes=steps)
@@ -149,15 +146,21 @@ class Selection:
     def _start(self, number: int, name: str, links: Copy) -> Start:
         source, old = self._origins[number].agent, self._old and Spread.of(self._old.inputs)
         agent = rewired(source, links, self._target, old, self.spread)
+        agent = held_back(agent, links, self.played) if agent.masked and self.played else agent
         return Start(name, number, links, agent, is_exact(source, links, self._target))
 
     def _drops_inputs(self, origin: Origin) -> bool:
-        _, links = origin.evident(self._target) or ("", Copy((), ()))
-        return len({link.source for link in links.inputs}) < len(origin.agent.interface.inputs)
+        return len({link.source for link in self._links(origin).inputs}) < len(origin.agent.interface.inputs)
 
-    def _adds_inputs(self, origin: Origin) -> bool:
-        _, links = origin.evident(self._target) or ("", Copy((), ()))
-        return len({link.target for link in links.inputs}) < len(self._target.interface.inputs)
+    def _must_look(self, origin: Origin, tuning: bool) -> bool:
+        """Are there new inputs to scale, or new choices that a mask could leave in the lead?"""
+        links, target = self._links(origin), self._target.interface
+        inputs = len({link.target for link in links.inputs}) < len(target.inputs)
+        actions = len(links.actions) < len(target.actions)
+        return (inputs and (tuning or origin.agent.normaliser is not None)) or (actions and origin.agent.masked)
+
+    def _links(self, origin: Origin) -> Copy:
+        return (origin.evident(self._target) or ("", Copy((), ())))[1]
 
 
 def _memoryless(links: Copy) -> Copy:

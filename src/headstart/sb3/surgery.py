@@ -16,6 +16,7 @@ from headstart.sb3.agents import Agent
 from headstart.sb3.algorithms import SPREAD, VALUE, critic_layers, layers
 from headstart.sb3.normaliser import Normaliser
 from headstart.sb3.spaces import Spaces
+from headstart.tasks.transitions import Transitions
 
 LOGIT_MARGIN, VALUE_MARGIN = 1.0, 1e-3  # by which a new choice trails the mean of the old ones
 NEW_LOG_STD = -1.0  # of a new action's noise before the tanh, in SAC and TQC
@@ -46,7 +47,7 @@ def rewired(agent: Agent, links: Copy, target: Spaces, old: Spread | None = None
     """The agent in the target's spaces. `old` and `new` are needed for inputs that the mapping drops and adds."""
     sensed = _input_map(agent, links, target, old)
     normaliser = agent.normaliser and _normaliser(agent.normaliser, sensed, target, new)
-    result = replace(agent, spaces=target, normaliser=normaliser)
+    result = replace(agent, spaces=target, normaliser=normaliser, timesteps=0)
     heard = _between(sensed, normaliser, agent.normaliser)
     acted = _continuous_map(agent, links, target) if target.continuous else _discrete_map(agent, links, target)
     edit = _Edit(agent)
@@ -65,6 +66,18 @@ def rewired(agent: Agent, links: Copy, target: Spaces, old: Spread | None = None
             for name in critics:
                 edit.hear(name, both)
     return replace(result, weights=edit.weights, moments=edit.moments, settings=_settings(agent, acted))
+
+
+def held_back(agent: Agent, links: Copy, played: Transitions) -> Agent:
+    """With new choices lowered until, in those steps, no mask leaves one ahead of the old ones that it allows."""
+    old = np.isin(agent.interface.actions, [link.target for link in links.actions])
+    values = [agent.actor.values(inputs) for inputs in played.inputs]
+    allowed, lowered = np.where(np.asarray(played.allowed), values, -np.inf), np.zeros(len(old), np.float32)
+    for group in _groups(agent.spaces):
+        added, rival = group[~old[group]], allowed[:, group[old[group]]].max(1, initial=-np.inf)
+        contested = np.isfinite(rival)
+        lowered[added] = (allowed[contested][:, added] - rival[contested, None] + LOGIT_MARGIN).max(0, initial=0)
+    return replace(agent, weights=agent.weights | {"action_net.bias": agent.weights["action_net.bias"] - lowered})
 
 
 def is_exact(agent: Agent, links: Copy, target: Spaces) -> bool:
@@ -105,6 +118,10 @@ class _Edit:
 
 def _places(names: tuple[str, ...]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
+
+
+def _groups(spaces: Spaces) -> list[np.ndarray]:
+    return np.split(np.arange(len(spaces.interface.actions)), np.cumsum(spaces.interface.groups)[:-1])
 
 
 def _input_map(agent: Agent, links: Copy, target: Spaces, old: Spread | None) -> Affine:
@@ -162,7 +179,7 @@ def _discrete_map(agent: Agent, links: Copy, target: Spaces) -> Affine:
     """
     matrix, offset = _action_links(agent, links, target)
     margin = LOGIT_MARGIN if agent.algorithm.on_policy else VALUE_MARGIN
-    for group in np.split(np.arange(len(offset)), np.cumsum(target.interface.groups)[:-1]):
+    for group in _groups(target):
         linked = matrix[group].any(1)
         known = group[linked] if linked.any() else group[:1]
         added = np.setdiff1d(group, known)

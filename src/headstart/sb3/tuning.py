@@ -18,10 +18,10 @@ from headstart.sb3.contest import Contest, player
 from headstart.sb3.envs import TaskEnv
 from headstart.sb3.keeper import Keeper
 from headstart.sb3.replay import remember
+from headstart.sb3.starts import Selection
 from headstart.sb3.view import View
 from headstart.tasks.environment import Environment
 from headstart.tasks.task import Task
-from headstart.tasks.transitions import Transitions
 
 FINAL_EPISODES, FINAL_SHARES = 6, (0.1, 0.25)  # kept for the final contest: so many episodes, within these shares
 OWN_PLAY, OWN_PLAY_SHARE = 1000, 0.1  # the steps that fill a replay buffer before the first update, at most
@@ -29,20 +29,13 @@ REVIEW_STEPS, REVIEW_SHARE = 100, 0.02  # the least between two snapshots
 EPSILON = 0.1  # where DQN's exploration starts again
 
 
-def tune(
-    start: Agent,
-    view: View,
-    warm: bool,
-    played: Transitions | None,
-    task: Task,
-    env: Environment,
-    budget: Budget,
-    seed: int,
-) -> list[str]:
+def tune(start: Agent, selection: Selection, task: Task, env: Environment, budget: Budget, seed: int) -> list[str]:
     """Learn from `start`, and offer the budget each policy that would be handed over. Returns notes for the user.
 
-    A `warm` start knows something already: it is not begun with random actions, and it stays unless it is beaten.
+    One that came from a source is not begun with random actions, and stays unless it is beaten.
     """
+    warm, played = bool(selection.starts), selection.played
+    view = View(start, selection.starts[0].links if warm else None, selection.spread)
     if warm and budget.check:
         budget.reached = budget.check(start, budget)
     steps = int((1 - FINAL_SHARES[0]) * budget.left) // start.environments  # of each environment
@@ -87,6 +80,8 @@ def tune(
 class _Watcher(BaseCallback):
     """Follows `learn`: starts a warm model's updates, takes snapshots, and ends it in time."""
 
+    model: Any
+
     def __init__(self, inside: Agent, view: View, keeper: Keeper, budget: Budget) -> None:
         super().__init__()
         self.keeper, self.budget = keeper, budget
@@ -114,7 +109,7 @@ class _Watcher(BaseCallback):
         if steps >= self._due:
             self._due = steps + max(REVIEW_STEPS, REVIEW_SHARE * steps)
             self.review()
-        rollout = self.model.n_envs * (self.model.n_steps if self._inside.algorithm.on_policy else 1)  # type: ignore[attr-defined]
+        rollout = self.model.n_envs * (self.model.n_steps if self._inside.algorithm.on_policy else 1)
         self._room = self.budget.left - rollout >= min(FINAL_EPISODES * self.length, self._most)
 
     def _on_step(self) -> bool:
@@ -127,7 +122,7 @@ class _Watcher(BaseCallback):
 
     def _catch_up(self) -> None:
         """Make the updates that the steps so far have earned. The actor waits while the critics learn the new task."""
-        model: Any = self.model
+        model = self.model
         model.gradient_steps = wanted = self._inside.settings["gradient_steps"]
         frequency, unit = self._inside.settings["train_freq"]
         rate = wanted / (frequency * model.n_envs) if wanted >= 0 and unit == "step" else 1

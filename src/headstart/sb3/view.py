@@ -54,7 +54,7 @@ class View:
             tuple(map(Link, inputs, inputs, *factors[:2])),
             tuple(map(Link, actions, actions, *(factors[2:] if self._clipped else ()))),
         )
-        return rewired(agent, links, into)
+        return replace(rewired(agent, links, into), timesteps=agent.timesteps)
 
     def _own_spaces(self) -> Spaces:
         parts = {

@@ -13,8 +13,8 @@ from headstart.learners.base import WarmStart
 from headstart.learners.near.evolution import Evolution
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutResult
-from headstart.tasks.transitions import Transitions
 from headstart.tasks.resolve import resolve
+from headstart.tasks.transitions import Transitions
 
 TASK, SCALER = resolve(Drift), Scaler([0, 0], [1, 1])
 SMALL = {"population": 12, "episodes": 2, "champion_episodes": 3}

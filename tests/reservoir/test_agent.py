@@ -7,13 +7,13 @@ from gymnasium import spaces
 from reservoir.plain import PlainAgent, replay, values_of
 from reservoir.toys import Drift, Still, hearing, keys, play, policy_of, random_network, recorded
 
-from headstart.reservoir.kernel import trig
 from headstart.reservoir.actions import action_levels
 from headstart.reservoir.agent import Agent
+from headstart.reservoir.kernel import trig
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutBatch, Sarsa
-from headstart.tasks.spaces import interface_of
 from headstart.tasks.resolve import resolve
+from headstart.tasks.spaces import interface_of
 
 UNSCALED = Scaler([0], [1])
 DISCRETE = {
@@ -83,7 +83,8 @@ def test_a_network_plays_alike_alone_and_among_others_in_any_number_of_lanes(epi
     networks[3].w[:, 4:] = 0
     together = play(task, RolloutBatch.of(networks, keys(episodes), horizon=300)).returns
     for network, returns in zip(networks, together, strict=True):
-        np.testing.assert_array_equal(play(task, RolloutBatch.of([network], keys(episodes), horizon=300)).returns[0], returns)
+        alone = play(task, RolloutBatch.of([network], keys(episodes), horizon=300)).returns
+        np.testing.assert_array_equal(alone[0], returns)
 
 
 def test_a_recording_holds_what_each_step_led_to():

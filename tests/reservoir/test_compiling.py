@@ -19,8 +19,8 @@ import headstart as hs
 from headstart.reservoir.kernel.specialise import reached
 from headstart.reservoir.network import Network, Scaler
 from headstart.rollout.batch import RolloutBatch, Sarsa
-from headstart.tasks.user_code import fingerprint
 from headstart.tasks.resolve import resolve
+from headstart.tasks.user_code import fingerprint
 
 
 @dataclass(frozen=True)

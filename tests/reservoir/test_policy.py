@@ -1,6 +1,7 @@
 """The ways out: `act`, Stable-Baselines3's `predict`, files and ONNX."""
 
 import copy
+import functools
 import pickle
 import random
 import subprocess
@@ -149,7 +150,7 @@ def test_a_policy_that_does_not_fit_is_refused():
 
 
 def test_a_saved_policy_needs_neither_pickle_nor_the_environments_module(tmp_path):
-    policy = hs.train(Drift, steps=500, workers=1, output=tmp_path / "policy.npz").policy
+    policy = hs.train(Drift, learner="cma", steps=500, workers=1, output=tmp_path / "policy.npz").policy
     with np.load(tmp_path / "policy.npz", allow_pickle=False) as archive:
         assert all(archive[name].dtype.kind in "fiS" for name in archive)
     code = "import headstart as hs; print(hs.load('policy.npz').act([0.5, -0.5]))"
@@ -228,7 +229,8 @@ def test_a_mask_in_the_observation_is_heeded():
     session = session_of(policy)
     assert episode(policy, seen) == [0, 1, 2]
     assert policy.predict(concatenate(space, seen, create_empty_array(space, 3)))[0].tolist() == [0, 1, 2]
-    assert session.run(["action"], feed(session, seen) | {"state": np.zeros((3, 3), np.float32)})[0].tolist() == [0, 1, 2]
+    (actions,) = session.run(["action"], feed(session, seen) | {"state": np.zeros((3, 3), np.float32)})
+    assert actions.tolist() == [0, 1, 2]
 
 
 def test_a_small_signal_on_a_large_value_acts_as_the_signal_does(tmp_path):
@@ -243,6 +245,7 @@ def test_a_small_signal_on_a_large_value_acts_as_the_signal_does(tmp_path):
     np.testing.assert_array_equal(policy.transitions.inputs, large[:1])
 
 
+@pytest.mark.filterwarnings("ignore:.*latest versioned")
 @pytest.mark.parametrize("task", ["Taxi", "headstart/MountainCar2DNoVel-v0", "headstart/JobScheduling2-v0"])
 def test_onnx_follows_whole_episodes_with_masks_and_change_units(task):
     env = gymnasium.make(task)
@@ -265,7 +268,7 @@ def test_onnx_follows_whole_episodes_with_masks_and_change_units(task):
 @pytest.mark.parametrize("masked", [False, True])
 def test_the_model_takes_a_mask_only_if_its_task_gave_one(masked):
     for run in (
-        hs.train,
+        functools.partial(hs.train, learner="cma"),
         lambda task, **options: hs.imitate(lambda seen, mask: 1 if mask is None else mask.argmax(), task, **options),
     ):
         session = session_of(run(lambda: Drift(masked=masked), steps=300, workers=1).policy)

@@ -167,9 +167,10 @@ def test_a_chain_of_tasks_grows_shrinks_and_records_its_lineage(learner):
     assert np.isfinite(second.curve.score).all() and third.policy.network.outputs == 2
 
 
-def test_the_default_transfer_is_the_same_when_rewards_are_hundreds_of_times_larger():
-    source = hs.train(Drift, steps=2000, workers=1)
-    small, large = (hs.transfer(source, Drift, env={"pay": pay}, steps=8000, workers=1) for pay in (1, 512))
+def test_a_transfer_is_the_same_when_rewards_are_hundreds_of_times_larger():
+    options = {"learner": "cma", "workers": 1}
+    source = hs.train(Drift, steps=2000, **options)
+    small, large = (hs.transfer(source, Drift, env={"pay": pay}, steps=8000, **options) for pay in (1, 512))
     np.testing.assert_allclose(large.curve.score, 512 * small.curve.score, rtol=1e-4)
 
 

@@ -12,8 +12,8 @@ from headstart.rollout.batch import UNLIMITED
 from headstart.rollout.compiled import CompiledEvaluator
 from headstart.rollout.evaluators import open_evaluator
 from headstart.rollout.python import record
-from headstart.tasks.transitions import Transitions
 from headstart.tasks.spaces import interface_of
+from headstart.tasks.transitions import Transitions
 
 PLANE, THREE = spaces.Box(-1, 1, (2,)), spaces.Discrete(3)
 

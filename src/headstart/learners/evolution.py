@@ -44,7 +44,7 @@ def evolve(search: Search, setting: Setting, start: WarmStart, budget: Budget) -
         result = setting.evaluator.play(batch, budget.left)
         search.tell(result)
         budget.spend(result.steps, search.finished)
-        budget.offer(opening if search.best is first else search.best, getattr(search, "score", None))
+        budget.offer(opening if search.best is first else search.best, search.score)
         if not result.complete:
             break
         played, signal = True, signal or bool(np.ptp(result.returns))

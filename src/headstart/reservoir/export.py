@@ -58,7 +58,8 @@ def _inputs(graph: "_Graph", policy: ReservoirPolicy) -> tuple[str, dict[Field, 
             centred = graph.cast(graph.node("Sub", given[field], scaler.centre), np.float32)
         else:  # some runtimes have no float64
             head = scaler.centre.astype(np.float32)
-            centred = graph.node("Sub", graph.node("Sub", given[field], head), (scaler.centre - head).astype(np.float32))
+            tail = (scaler.centre - head).astype(np.float32)
+            centred = graph.node("Sub", graph.node("Sub", given[field], head), tail)
         scaled.append(graph.node("Mul", centred, scaler.gain))
         first += field.size
     return graph.node("Concat", *scaled, axis=1), given

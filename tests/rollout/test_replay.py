@@ -56,6 +56,17 @@ class Unseeded(Slide):
         return np.random.default_rng().random()
 
 
+class Curriculum(Slide):
+    """Grows harder after an event that only some policies bring about."""
+
+    level = 1
+
+    def reward(self):
+        if self.position() < -5.3:
+            self.level += 1
+        return self.level * super().reward()
+
+
 class Licensed(Slide):
     """Waits for ever in any process but its first."""
 
@@ -64,17 +75,18 @@ class Licensed(Slide):
         time.sleep(1000 * (os.getpid() != owner))
 
 
-@pytest.mark.parametrize("kind", ["days", "slow days", "file", "hanging", "instance"])
+@pytest.mark.parametrize("kind", ["days", "slow days", "curriculum", "file", "hanging", "instance"])
 def test_workers_that_would_disagree_are_not_used(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(replay, "PATIENCE", 0.5 if kind == "hanging" else 30)
     task = {
         "days": lambda: resolve(Days),
         "slow days": lambda: resolve(Days, {"every": 40}),
+        "curriculum": lambda: resolve(Curriculum),
         "file": lambda: resolve(WorldInAFile, {"path": tmp_path / "world"}),
         "hanging": lambda: resolve(Licensed, {"owner": os.getpid()}),
         "instance": lambda: resolve(Slide()),
     }[kind]()
-    assert played(task, 2) == played(task, 1)
+    assert played(task, 2) == played(task, 1)  # with no worker
 
 
 def test_whole_runs_travel_if_fresh_instances_agree(tmp_path):

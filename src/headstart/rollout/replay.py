@@ -11,7 +11,7 @@ from headstart.core.errors import HeadstartError
 from headstart.core.pool import Worker, WorkerDied
 from headstart.rollout.environment import opened
 from headstart.tasks import user_code
-from headstart.tasks.behaviour import Witness, attributes
+from headstart.tasks.behaviour import Witness, attributes, scramble
 from headstart.tasks.environment import Environment
 from headstart.tasks.task import Task
 
@@ -66,7 +66,7 @@ def agreeing(env: Environment, task: Task, workers: Sequence[Worker], seconds: f
     for worker in workers:
         with contextlib.suppress(Exception):  # it could not load the task
             worker.send(_repeated_replay, task)
-    patience = PATIENCE + 10 * seconds
+    patience = PATIENCE + 20 * seconds
     deadline = time.monotonic() + patience
     replays = {worker: replay for worker in workers if (replay := _answer(worker, deadline - time.monotonic()))}
     here = replays and _disturbed_replay(env, next(iter(replays)), patience)
@@ -144,9 +144,15 @@ def _first_replay(task: Task) -> Replay:
 
 
 def _repeated_replay(task: Task) -> Replay | None:
-    """The replay, unless playing it again changes it, or anything that the instance or the user's code holds."""
-    first, held = _first_replay(task), user_code.fingerprint(in_worker().instance)
-    return first if (_replay(in_worker()), user_code.fingerprint(in_worker().instance)) == (first, held) else None
+    """The replay, unless an episode can leave a mark: on a later one, the instance, or the user's variables."""
+    with opened(task) as env:
+        first, held = _replay(env), user_code.fingerprint(env.instance)
+        if (_replay(env), user_code.fingerprint(env.instance)) != (first, held):
+            return None
+        scramble(env.instance)
+        if _replay(env).episodes != first.episodes:
+            return None
+    return _first_replay(task)
 
 
 def _play_another() -> str:

@@ -14,6 +14,7 @@ import numpy as np
 from headstart.tasks.environment import Environment, RandomActor, layers_of
 from headstart.tasks.user_code import in_library
 
+LEAP = 1009  # a prime, so that it shows in a counter that wraps round
 MAX_DEPTH = 4  # of the containers and objects in which an attribute's numbers are looked for
 
 
@@ -40,7 +41,7 @@ class Witness(RandomActor):
 def attributes(instance: gymnasium.Env, settings_only: bool = False) -> dict[str, str]:
     """A digest of the numbers in each attribute of the instance and its wrappers.
 
-    Its settings are the attributes that no method but `__init__` assigns.
+    Its settings are the attributes that playing never assigns.
     """
     found = {}
     for depth, layer in enumerate(reversed(layers_of(instance))):
@@ -49,6 +50,17 @@ def attributes(instance: gymnasium.Env, settings_only: bool = False) -> dict[str
             if name not in skipped and (parts := list(_numbers(value, MAX_DEPTH))):
                 found[f"{depth}.{name}"] = hashlib.sha256(b",".join(parts)).hexdigest()[:16]
     return found
+
+
+def scramble(instance: gymnasium.Env) -> None:
+    """Change every number that playing may assign.
+
+    If episodes then differ, `reset` leaves one of them alone, as it would a level that rises after a rare success.
+    """
+    for layer in layers_of(instance):
+        for name in _assigned(type(layer)):
+            if isinstance(value := vars(layer).get(name, getattr(type(layer), name, None)), int | float | np.floating):
+                vars(layer)[name] = not value if isinstance(value, bool) else value + LEAP
 
 
 def _numbers(value: Any, depth: int) -> Iterator[bytes]:
@@ -67,7 +79,12 @@ def _numbers(value: Any, depth: int) -> Iterator[bytes]:
 
 
 def _assigned(kind: type) -> set[str]:
-    methods = [method for name, method in inspect.getmembers(kind, inspect.isfunction) if name != "__init__"]
-    inherited = [_assigned(base) for base in kind.__bases__]
-    stores = (op.argval for method in methods for op in dis.get_instructions(method) if op.opname == "STORE_ATTR")
-    return set(stores).union(*inherited)
+    """The attributes that `reset` and `step` assign, or the methods that they name."""
+    waiting, reached, assigned = ["reset", "step"], set(), set()
+    while waiting:
+        reached.add(name := waiting.pop())
+        for method in filter(inspect.isfunction, (vars(base).get(name) for base in kind.__mro__)):
+            code = inspect.unwrap(method).__code__
+            waiting += set(code.co_names) - reached
+            assigned |= {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR"}
+    return assigned

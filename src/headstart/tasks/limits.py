@@ -56,7 +56,7 @@ def safe_cap(env: Environment) -> Cap:
         if timed or steps > ENDLESS:
             break
     cap = least if env.clock in own else max(least, FAR, 10 * env.clock, 10 * max(lengths, default=0))
-    return Cap(cap, () if env.truncated or env.clock in own else (_note(env, cap),), steps)
+    return Cap(cap, () if env.truncated or own else (_note(env, cap),), steps)
 
 
 def _hints(instance: object) -> Iterator[int]:

@@ -11,7 +11,7 @@ import headstart as hs
 SAMPLES = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["study-1", "map-study-1"])
+@pytest.mark.parametrize("name", ["study-1", "map-study-1", "study-2", "map-study-2"])
 def test_a_study_opens_with_its_numbers_and_policies(tmp_path, name):
     folder = shutil.copytree(SAMPLES / name, tmp_path / name)
     saved, report = json.loads((folder / "summary.json").read_text()), hs.read_study(folder)

@@ -150,7 +150,7 @@ def test_another_baseline_keeps_its_name(monitors):
         read(paths)
     study = read(paths, baseline="fresh")
     assert study.verdicts == {"tuned": "helped"}
-    assert "against fresh" in study.text()
+    assert study.summary()["methods"]["tuned"]["sentence"].endswith("It averaged 76 while learning, and fresh 26.")
     assert "scratch" not in study.text()
 
 

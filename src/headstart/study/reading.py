@@ -111,14 +111,16 @@ def _from_logs(given: Path | dict[str, list[PathLike]], score: str | None, basel
     trials = {method: _trials(method, runs) for method, runs in series.items()}
     logs = [one.log for _, found in chosen.values() for one in found]
     on_maps = all(isinstance(log, Columns) and log.column([MAP_EPISODE]) is not None for log in logs)
-    trials, span, caveats = alignment.aligned(trials, on_maps, from_zero=all(isinstance(log, Monitor) for log in logs))
+    monitored = [isinstance(log, Monitor) for log in logs]
+    trials, span, caveats = alignment.aligned(trials, on_maps, from_zero=all(monitored))
     repeated = sum(len(run.steps) for runs in series.values() for run in runs)
     if repeated := repeated - sum(len(trial.curve.steps) for runs in trials.values() for trial in runs):
         caveats.append(f"Scores at one step of one run were averaged ({repeated:,} such row{'s' * (repeated > 1)}).")
     first, *others = trials
     title = given.resolve().name if isinstance(given, Path) else f"{', '.join(others)} against {first}"
     paired = on_maps and len({tuple(trial.seed for trial in runs) for runs in trials.values()}) == 1
-    return Study(trials, span, about={"target": title}, caveats=(*_what_was_read(chosen), *caveats), paired=paired)
+    notes = (*_what_was_read(chosen), *caveats)
+    return Study(trials, span, about={"target": title}, caveats=notes, paired=paired, noisy=any(monitored))
 
 
 def _methods(given: Path | dict[str, list[PathLike]]) -> dict[str, list[Found]]:

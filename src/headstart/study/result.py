@@ -32,6 +32,7 @@ class Study:
     source: Stored | None = None  # the given source, or the first seed's
     folder: Path | None = None
     paired: bool = False  # the runs at one seed had the same task, such as one trip on a map
+    noisy: bool = False  # each score is one training episode's, so luck decides when a threshold is first met
 
     @classmethod
     def of(cls, trials: Iterable[Trial], about: dict[str, Any], methods: list[str], seeds: int) -> "Study":
@@ -154,6 +155,7 @@ class Study:
             self.metric,
             self.threshold,
             self.paired,
+            self.noisy,
             self._mean("unchanged"),
             None if any(map(self._beats_random, self.trials)) else self._mean("random"),
         )

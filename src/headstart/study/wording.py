@@ -18,6 +18,7 @@ class Context(NamedTuple):
     metric: str
     threshold: float
     paired: bool
+    noisy: bool
     unchanged: float | None
     unbeaten: float | None  # the score of random play, if no method beat it
 
@@ -69,6 +70,8 @@ def _grounds(row: Row, baseline: Row, context: Context) -> str:
     elif context.paired and context.metric != "steps_to_threshold":  # one threshold does not suit every seed's trip
         share = row["transfer_ratio"] or 0
         outcome = f"Its episodes cost {_share(abs(share))} {'less' if share > 0 else 'more'} than {context.baseline}'s."
+    elif context.noisy and context.metric != "steps_to_threshold":
+        outcome = f"It averaged {number(row['auc'])} while learning, and {context.baseline} {number(baseline['auc'])}."
     else:
         outcome = _race(row, baseline, context.baseline, number(context.threshold))
     return f"{effect} ({low} to {high}). {outcome}"
@@ -109,7 +112,7 @@ def _steps(row: Row, key: str = "steps_to_threshold") -> str:
     """A mean that counts some run as stopping at the budget is only a lower bound."""
     if row.get(key) is None:
         return "-"
-    return (">" if row["reached"] < row["seeds"] else "") + short(row[key])
+    return (">" if row["reached"] < row["seeds"] else "") + short(round(row[key]))
 
 
 def table(summary: Row) -> list[list[str]]:

@@ -34,6 +34,7 @@ _FINDING = {  # the options that say which task is meant, rather than how to lea
     "environments": ("env",),
     "maps": ("start", "goal", "scenario", "row", "cell_size"),
 }
+_SHARED = "learner", "steps", "units", "test_episodes"  # by an environment with its source
 
 
 def load(path: storage.PathLike) -> Any:
@@ -129,7 +130,7 @@ def pair(given: list[Any], task: Any, options: dict[str, Any], learned: bool) ->
         if "task" in own:
             raise HeadstartError("source_task names a Stable-Baselines3 agent's old environment; leave it out")
         target = problem(task, **shared)
-        return problem(given, **_source_options(given, shared) | own), target
+        return problem(given, **_source_options(given, target, shared) | own), target
     if "task" in own:
         shared["source_task"] = resolve(own.pop("task"), own.pop("env", None))
     if own:
@@ -139,10 +140,12 @@ def pair(given: list[Any], task: Any, options: dict[str, Any], learned: bool) ->
     return source, problem(task, source, **shared)
 
 
-def _source_options(source: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _source_options(source: Any, target: Problem, options: dict[str, Any]) -> dict[str, Any]:
     """Those of a target's options that a source learned beside it shares."""
     if _family(source) == "environments":
-        return {name: options.get(name) for name in ("learner", "steps", "units", "test_episodes")}
+        # Steps that suit the actor-critic are far too few for cma, which a compiled source would otherwise get.
+        usual = "actor-critic" if getattr(target, "learner", None) == "actor-critic" else None
+        return {"learner": usual} | _given({name: options.get(name) for name in _SHARED})
     scaled = all(str(one).lower().endswith((".yaml", ".yml")) for one in _several(source))
     return {"learner": options.get("learner"), "cell_size": options.get("cell_size") if scaled else None}
 

@@ -228,7 +228,7 @@ def test_mixed_actions_are_imitated():
 
 
 class Shift(gymnasium.Env):
-    """Pays at its end, which comes by the clock or once the work is done. Work takes a change of action, and 0 idles."""
+    """Pays at its end, which comes by the clock or once the work is done. Work is a change of action; 0 idles."""
 
     observation_space = spaces.Box(0, np.inf, (1,))
     action_space = spaces.Discrete(3)

@@ -11,8 +11,8 @@ import pytest
 
 import headstart as hs
 from headstart import HeadstartError
-from headstart.tasks.builtin.mountain_car import MOUNTAIN_CAR_2D
 from headstart.rollout.description import describe
+from headstart.tasks.builtin.mountain_car import MOUNTAIN_CAR_2D
 from headstart.tasks.resolve import resolve
 
 ROBOT = """\

@@ -57,8 +57,8 @@ class Worker:
         """Wait for the last call, and return or raise what it did."""
         try:
             value, error = pickle.loads(self._calls.recv_bytes())
-        except (EOFError, OSError) as error:
-            raise WorkerDied from error
+        except (EOFError, OSError) as cause:
+            raise WorkerDied from cause
         self._owed = False
         if error:
             raise error

@@ -9,9 +9,6 @@ import numpy as np
 
 from headstart.core.run import Policy, Run, Savable
 
-# The environment variables of a worker process, which has one core.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
 Source = Savable | tuple[Savable, ...]  # one, or several to choose among
 
 

@@ -42,7 +42,7 @@ class RolloutBatch:
     def network(self, index: int) -> Network:
         """One of the networks, without its padding. Of its roles it keeps only those that change how it acts."""
         units, outputs = self.units[index], self.weights.shape[1] - self.capacity
-        squashed, hears = (bool(flag[index] if np.ndim(flag) else flag) for flag in (self.squashed, self.hears_actions))
+        squashed, hears = (bool(np.take(flag, index, mode="clip")) for flag in (self.squashed, self.hears_actions))
         weights = self.weights[index, : outputs + units, : 1 + len(self.scaler.gain) + units]
         return Network(weights, self.scaler, np.full(outputs * hears, ACTION), squashed=squashed)
 

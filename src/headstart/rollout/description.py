@@ -18,7 +18,8 @@ def describe(task: Task, seed: int = 0) -> dict[str, Any]:
     """Its inputs, actions and speed, and whether the same seed and actions give the same episodes."""
     with opened(task) as instance:
         env = _Timed(instance)
-        witness, lengths = Witness(env), []
+        witness = Witness(env)
+        lengths: list[int] = []
         while env.steps < STEPS and env.seconds < SECONDS:
             first = witness.watch(seed + len(lengths), STEPS - env.steps)
             lengths.append(env.clock)

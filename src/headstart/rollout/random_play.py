@@ -1,11 +1,11 @@
-"""Random play: the warm-up that opens every run, and the return that a policy has to beat."""
+"""The warm-up: the random play that opens every run."""
 
 import numpy as np
 
 from headstart.core.streams import stream
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.workspaces import Sarsa
-from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, episode_keys
+from headstart.rollout.batch import UNLIMITED, RolloutBatch, episode_keys
 from headstart.rollout.compiled import CompiledEvaluator
 from headstart.rollout.python import record
 from headstart.tasks.task import Task
@@ -36,11 +36,6 @@ def random_batch(task: Task, keys: np.ndarray, horizon: int = UNLIMITED) -> Roll
     """The episodes of those keys, with each action drawn evenly from those that are allowed."""
     network = Network.blank(len(task.interface.actions), Scaler.declared(task))
     return RolloutBatch.of([network], keys, sarsa=Sarsa(epsilon=1), horizon=horizon)
-
-
-def random_return(evaluator: Evaluator, task: Task, keys: np.ndarray) -> float:
-    """The mean return of random play over the episodes of those keys."""
-    return float(evaluator.play(random_batch(task, keys)).returns.mean())
 
 
 def observed_scaler(task: Task, transitions: Transitions) -> Scaler:

@@ -61,7 +61,7 @@ def cluster(address: str, problems: list[Parcel]) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
-        raise HeadstartError("a cluster needs Dask distributed; install headstart[cluster]") from None
+        raise HeadstartError("a cluster needs Dask: pip install distributed") from None
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

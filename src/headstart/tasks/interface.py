@@ -80,7 +80,8 @@ class Slot:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Slot":
-        return cls(**data | {"inner": tuple(map(cls.from_json, data["inner"]))})
+        data = data | {"inner": tuple(map(cls.from_json, data["inner"]))}
+        return cls(**data)
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,16 +74,15 @@ def _action_parts(space: spaces.Space, names: Sequence[str] | None) -> dict[str,
     rows = sum(_size(path, leaf) * (2 if isinstance(leaf, spaces.MultiBinary) else 1) for path, leaf in leaves)
     if not 0 < rows <= MAX_ACTIONS:
         raise HeadstartError(f"the action space has {rows:,} actions, and headstart takes 1 to {MAX_ACTIONS:,}")
-    labels, groups, bounds, firsts = [], [], [], {}
+    labels, groups, firsts = [], [], {}
+    bounds: list[Any] = []
     for path, leaf in sorted(leaves, key=lambda pair: isinstance(pair[1], spaces.Box)):  # the choices come first
         layout = spaces.MultiDiscrete(np.full(leaf.shape, 2)) if isinstance(leaf, spaces.MultiBinary) else leaf
         choices, firsts[path] = _choices(layout), len(bounds)
         labels += _names(".".join(map(str, path if _is_keyed(path) else ("action", *path))), layout)
         groups += [count for _, count in choices]
-        bounds += [(first, first + count - 1) for first, count in choices] or _bounds(
-            leaf, _size(path, leaf)
-        ).T.tolist()
-    low, high = np.array(bounds, dtype=float).T.copy()
+        bounds += [(first, first + count - 1) for first, count in choices] or list(_bounds(leaf, _size(path, leaf)).T)
+    low, high = np.array(bounds, np.float64).T.copy()
     slot = _slot(space, (), firsts)
     return {
         "actions": _chosen("action_names", names, labels),

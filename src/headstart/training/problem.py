@@ -58,7 +58,7 @@ class ReservoirProblem:
         name, chosen = _learner(learner, task)
         if task.stand_in and name == "actor-critic":  # it steps in Python anyway, so it gets the real environment
             task = replace(task, compiled=None, stand_in=False, notes=())
-        self.task = task
+        self.task, self.learner = task, name
         self._training = Training(
             task,
             chosen,

@@ -49,7 +49,7 @@ class Events(Log):
             from tensorboard.compat.proto.event_pb2 import Event
             from tensorboard.util.tensor_util import make_ndarray
         except ImportError:
-            raise HeadstartError(f"{self.path} needs TensorBoard to be read: pip install 'headstart[logs]'") from None
+            raise HeadstartError(f"{self.path} needs TensorBoard to be read: pip install tensorboard") from None
         points: dict[str, list[float]] = defaultdict(list)
         try:
             for event in map(Event.FromString, _records(self.path)):

@@ -36,6 +36,12 @@ def test_a_maze_is_a_map_and_its_environment_is_not():
     assert type(registry.problem(maze.env())).__name__ == "ReservoirProblem"
 
 
+def test_a_compiled_source_gets_its_targets_actor_critic():
+    for target, learner in (cart_pole, "actor-critic"), ("Acrobot-v1", "cma"):
+        source, _ = registry.pair(["CartPole-v1"], target, {"steps": 5000}, learned=False)
+        assert source.settings()["learner"]["name"] == learner
+
+
 def test_progress_is_reported():
     calls = []
     hs.train(cart_pole, steps=2000, workers=1, progress=lambda done, total: calls.append(done / total))

@@ -3,6 +3,7 @@ import pytest
 from toy import Knowledge, Toy
 
 from headstart.report import network, plots
+from headstart.reservoir.network import Network, Scaler
 from headstart.study import compare
 
 
@@ -32,15 +33,14 @@ def test_a_race_keeps_the_runs_that_never_arrive_and_marks_them():
 
 
 def test_a_network_has_one_line_for_each_weight_that_is_not_zero():
-    axes = network.figure(np.array([[0, -2.0]]), np.zeros((1, 1)), np.array([[0, 0, 1.0]]), ["x"], ["push"]).axes[0]
+    axes = network.figure(Network([[0, 0, 1], [0, -2, 0]], Scaler([0], [1])), ["x"], ["push"]).axes[0]
     drawn = [(line.get_xdata().tolist(), line.get_color()) for line in axes.lines]
     assert drawn == [([-1, 0], network.NEGATIVE), ([0, 1], network.POSITIVE)]
     assert [text.get_text() for text in axes.texts] == ["bias", "x", "push"]
 
 
 def test_a_large_network_is_drawn_by_its_strongest_links():
-    random = np.random.default_rng(0)
-    weights = (random.normal(size=shape) for shape in ((200, 501), (200, 200), (3, 701)))
-    axes = network.figure(*weights, [f"x{index}" for index in range(500)], list("abc")).axes[0]
+    large = Network(np.random.default_rng(0).normal(size=(203, 701)), Scaler(np.zeros(500), np.ones(500)))
+    axes = network.figure(large, [f"x{index}" for index in range(500)], list("abc")).axes[0]
     assert len(axes.lines) == 2 * network.MOST_LINKS
     assert len(axes.texts) <= network.MOST_NAMES + 3

@@ -13,7 +13,7 @@ from headstart.tasks.transitions import Transitions
 
 STEPS, EPISODES, HORIZON = 1000, 30, 200  # of a warm-up, unless it is told otherwise
 LEAST_SPREAD = 0.07  # of an input, as a share of half its declared range
-MOST_WIDENING = 10  # of an input's spread, to reach that least
+MOST_WIDENING = 10  # of an input's spread, to reach that least; a range that needs more says nothing of the input
 
 
 def warm_up_steps(budget: int) -> int:
@@ -48,5 +48,5 @@ def observed_scaler(task: Task, transitions: Transitions) -> Scaler:
     centre = inputs.mean(0)
     spread = np.where(np.ptp(inputs, axis=0) > 1e-12 * np.abs(centre) + 1e-30, inputs.std(0), 0)
     least = LEAST_SPREAD / Scaler.declared(task, Scaler(0 * centre, np.full(len(centre), np.inf))).gain
-    widened = np.clip(least, spread, MOST_WIDENING * spread)
+    widened = np.where(least > MOST_WIDENING * spread, spread, np.maximum(spread, least))
     return Scaler(centre, 1 / np.where(spread > 0, widened, np.where(least > 0, least, 1)))

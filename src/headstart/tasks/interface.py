@@ -208,6 +208,7 @@ class Interface:
             and all(type(number) is int for number in (*self.groups, *(field.size for field in self.fields)))
             and all(isinstance(field.axes, int | None) for field in self.fields)
             and all(isinstance(name, str) for name in self.inputs + self.actions)
+            and all(type(field.path) is tuple for field in self.fields)
             and all(isinstance(key, str | int) for field in self.fields for key in field.path)
             and all(field.choices == () or sum(n for _, n in field.choices) == field.size for field in self.fields)
             and (isinstance(self.action_shape, tuple) or (self.action_shape is None and len(self.groups) == 1))

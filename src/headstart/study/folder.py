@@ -37,7 +37,7 @@ class Folder:
 
     def __init__(self, path: storage.PathLike) -> None:
         self.path = Path(path)
-        self.journal = self.path / "runs.jsonl"
+        self.runs = self.path / "runs.jsonl"
         self._checkpoints = self.path.absolute() / ".headstart"
         self._opened = time.time()
 
@@ -77,7 +77,7 @@ class Folder:
                 f"{self.path} holds a study with {change}; it can only gain seeds or methods, "
                 "so repeat its settings or choose another folder"
             )
-        ours = set() if saved is None else {self.journal, self.source(GIVEN)} if change else set(self._files(saved))
+        ours = set() if saved is None else {self.runs, self.source(GIVEN)} if change else set(self._files(saved))
         taken = [path for path in self._files(asked) if path not in ours and path.exists()]
         self._refuse([*taken, *(self.path / name for name in (CURVES, SUMMARY) if self.is_edited(name))])
         outputs.check(self.path / PAGE, "page")
@@ -94,15 +94,15 @@ class Folder:
     def add(self, trial: Trial) -> None:
         """Record a finished run. Its line starts with the line break, which closes a line that a crash left torn."""
         try:
-            with self.journal.open("ab") as file:
+            with self.runs.open("ab") as file:
                 file.write(b"\n" + json.dumps(trial.to_json()).encode())
         except OSError as error:
-            raise HeadstartError(f"cannot write {self.journal}: {error.strerror}") from error
+            raise HeadstartError(f"cannot write {self.runs}: {error.strerror}") from error
 
     def trials(self) -> Iterator[Trial]:
         """The finished runs. A torn line is a run that did not finish."""
-        if self.journal.exists():
-            with storage.reading(self.journal), self.journal.open("rb") as file:
+        if self.runs.exists():
+            with storage.reading(self.runs), self.runs.open("rb") as file:
                 for line in file:
                     with contextlib.suppress(ValueError):
                         yield Trial.from_json(json.loads(line))
@@ -175,7 +175,7 @@ class Folder:
 
     def _files(self, manifest: dict[str, Any]) -> list[Path]:
         """What the runs of that study write."""
-        return [self.journal, *map(self.policy, manifest["methods"]), *self._sources(manifest)]
+        return [self.runs, *map(self.policy, manifest["methods"]), *self._sources(manifest)]
 
     def _refuse(self, taken: list[Path]) -> None:
         if taken:

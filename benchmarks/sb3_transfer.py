@@ -97,7 +97,7 @@ ROWS = {  # the source, the target at a seed, and the budgets of fine-tuning and
 def trained(source, folder):
     path = folder / f"{source.algorithm.__name__.lower()}.zip"
     if not path.exists():
-        env = make_vec_env(source.task, source.environments, seed=0)
+        env = make_vec_env(source.task, source.environments, seed=0, env_kwargs={"render_mode": None})
         source.algorithm("MlpPolicy", env, seed=0, **source.settings).learn(source.steps).save(path)
     return path
 

@@ -1,58 +1,87 @@
-"""Default training on other people's environments, against random play.
+"""The default learner on other people's environments: the score of the policy that `train` hands over.
 
-Needs `pip install popgym minigrid`. Run `python benchmarks/gymnasium_tasks.py [PART_OF_A_NAME ...]`.
-Each score is a mean over fresh episodes, with its standard error. Random play heeds action masks.
+Needs `pip install "gymnasium[mujoco,box2d]" popgym`. Each score is a mean over fresh episodes.
 """
 
-import sys
+import argparse
+import statistics
 import time
 
+import gymnasium
 import numpy as np
 
 import headstart as hs
-from headstart.tasks.resolve import resolve
-
-TASKS = (
-    "popgym:popgym-PositionOnlyCartPoleEasy-v0",
-    "popgym:popgym-RepeatPreviousEasy-v0",
-    "popgym:popgym-PositionOnlyPendulumEasy-v0",
-    "FrozenLake-v1",
-    "Blackjack-v1",
-    "MountainCarContinuous-v0",
-    "Taxi",
-    "CliffWalking-v1",
-    "minigrid:MiniGrid-Empty-5x5-v0",
-)
-SCORING_STEPS = 50_000  # decides how many episodes are scored
 
 
-def random_returns(name):
-    env, returns, steps = resolve(name).make(), [], 0
-    env.action_space.seed(0)
-    while steps < SCORING_STEPS:
-        (_, info), total, over = env.reset(seed=len(returns)), 0.0, False
-        while not over:
-            _, reward, terminated, truncated, info = env.step(env.action_space.sample(info.get("action_mask")))
-            total, over, steps = total + reward, terminated or truncated, steps + 1
-        returns.append(total)
-    return np.array(returns)
+class RentOrBuy(gymnasium.Env):
+    """Rent at 1 a step for 100 steps, or buy once at the price shown. The best policy scores -75."""
+
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (2,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.clock, self.owned, self.price = 0, 0, self.np_random.uniform(0, 200)
+        return np.float32([self.price, 0]), {}
+
+    def step(self, action):
+        reward = 0.0 if self.owned else -self.price if action else -1.0
+        self.clock, self.owned = self.clock + 1, self.owned | int(action)
+        return np.float32([self.price, self.owned]), reward, False, False, {}
 
 
-def summary(returns):
-    return f"{returns.mean():.3g} ± {returns.std() / np.sqrt(len(returns)):.1g}"
+gymnasium.register("RentOrBuy-v0", RentOrBuy, max_episode_steps=100)
+
+# The steps of learning, and the episodes of scoring.
+TUNED_ON = {
+    "Pendulum-v1": (3000, 50),
+    "CartPole-v1": (5000, 20),
+    "Acrobot-v1": (3000, 30),
+    "MountainCar-v0": (10_000, 50),
+    "LunarLander-v3": (40_000, 30),
+    "LunarLanderContinuous-v3": (25_000, 30),
+    "Hopper-v5": (50_000, 10),
+    "Walker2d-v5": (100_000, 10),
+    "HalfCheetah-v5": (100_000, 5),
+    "Reacher-v5": (30_000, 100),
+    "Swimmer-v5": (150_000, 5),
+    "popgym:popgym-NoisyPositionOnlyCartPoleEasy-v0": (30_000, 50),
+    "popgym:popgym-RepeatPreviousMedium-v0": (30_000, 30),
+    "popgym:popgym-RepeatFirstEasy-v0": (100_000, 50),
+    "popgym:popgym-MultiarmedBanditEasy-v0": (500_000, 200),
+    "RentOrBuy-v0": (50_000, 1000),
+    "Taxi": (100_000, 200),
+    "CliffWalking-v1": (100_000, 1),
+}
+SET_ASIDE = {
+    "InvertedDoublePendulum-v5": (30_000, 10),
+    "BipedalWalker-v3": (100_000, 5),
+    "MountainCarContinuous-v0": (20_000, 20),
+    "popgym:popgym-VelocityOnlyCartpoleEasy-v0": (30_000, 30),
+    "FrozenLake-v1": (30_000, 500),
+}
 
 
-def main(wanted):
-    print("task | random | trained | units | steps | cpu_seconds")
-    for name in TASKS:
-        if any(part in name for part in wanted):
-            chance, began = random_returns(name), time.process_time()
-            run = hs.train(name, seed=0, workers=1)
-            seconds = time.process_time() - began
-            trained = hs.evaluate(run, name, episodes=min(len(chance), 10_000), seed=1, workers=1)
-            row = name, summary(chance), summary(trained), run.policy.network.units, run.steps, round(seconds)
-            print(*row, sep=" | ", flush=True)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""], help="parts of the tasks' names")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    options = parser.parse_args()
+    hs.train("Pendulum-v1", steps=1000, workers=1)  # compiles
+    print("| Task | Steps | Median | Each seed | CPU seconds |\n|---|---|---|---|---|")
+    for name, (steps, episodes) in (TUNED_ON | SET_ASIDE).items():
+        if not any(part in name for part in options.names):
+            continue
+        scores, seconds = [], []
+        for seed in range(options.first_seed, options.first_seed + options.seeds):
+            began = time.process_time()
+            run = hs.train(name, learner="actor-critic", steps=steps, seed=seed, workers=1, test_episodes=1)
+            seconds.append(time.process_time() - began)
+            scores.append(hs.evaluate(run, name, episodes=episodes, seed=seed + 1, workers=1).mean())
+        each, median = ", ".join(f"{score:.4g}" for score in sorted(scores)), statistics.median(scores)
+        print(f"| {name} | {steps:,} | {median:.4g} | {each} | {statistics.median(seconds):.2g} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [""])
+    main()

@@ -43,6 +43,6 @@ class ActorCritic:
         if not budget.reached:
             training.offer()
         notes = [f"The policy remembers {part}, which helped to predict the task." for part in training.remembers]
-        if not training.progress.informed:
+        if not training.progress.signals:
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")
         return Learned(tuple(notes), {"episodes": training.progress.episodes, "memory": training.remembers})

@@ -12,30 +12,30 @@ from headstart.learners.actor_critic.kernel import acting
 from headstart.learners.actor_critic.kernel.actor import Actor
 from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
 from headstart.learners.actor_critic.kernel.layers import BATCH, padded
-from headstart.learners.actor_critic.kernel.update import REWARD, Batch, Rules, update
+from headstart.learners.actor_critic.kernel.update import CENTRE, RETURN, REWARD, SCALE, Batch, Rules, update
 from headstart.learners.actor_critic.memory import Memory, fixed_units, read_units
 from headstart.learners.actor_critic.replay import Replay
-from headstart.reservoir.network import FREE, Network
+from headstart.reservoir.network import Network
 from headstart.reservoir.workspaces import aligned_zeros
 
 WEIGHTS, GRADIENT, SLOW = range(3)  # the first rows of Adam's state
 FIRST_LOG_SPREAD = -0.5
 FIRST_TEMPERATURE = 0.01
-VALUE_UNIT = 30.0  # in the rewards' root mean square
+FIRST_SCALE = 30.0  # of values, in the rewards' root mean square
+FOLLOW = 0.002  # how far each update moves the centre and the scale of values towards those of its targets
+SPREADS, LEAST_SCALE = 1.0, 1.0
 UNHEARD = 1e-12  # the gain of a feature that has never varied
 UNCLIPPED = 1.25  # tanh of this times a readout is about the readout, clipped
+BURST = 100  # updates
 NORMALS = 1021  # rows of ready-made noise
-RECENCY = 1.0
-CORRECT = 1
-ACTOR_GAIN = 0.7
-FIRST_GAIN = 1.0
-TAIL = 0.1
+ACTOR_GAIN, LEVEL_GAIN = 0.7, 2.0  # of the first weights
+TAIL = 0.1  # the share of a feature's largest deviation that is added to its spread
 
 Arrays = dict[str, np.ndarray]
 
 
 class Agent:
-    """Its networks see the buffer's features, normalised by `scaling`. Values are in units of `scale`."""
+    """Its networks see the buffer's features, normalised by `scaling`. Values are normalised by `unit`."""
 
     def __init__(self, replay: Replay, units: int, width: int, rng: np.random.Generator) -> None:
         """A fresh one, with that many free units in the actor and that many in each layer of a critic."""
@@ -49,14 +49,15 @@ class Agent:
             Critics, (TWINS, width, columns), (TWINS, width, width), (TWINS, 1 + discrete, width)
         )
         self.scaling = np.array([np.zeros(features), np.r_[1, np.full(features - 1, UNHEARD)]], np.float32)
-        self.scale = np.ones(())
+        self.unit, self.reward_size = np.array([0.0, 1.0]), np.ones(())
         self.temperatures = np.full(2, FIRST_TEMPERATURE)
         self.counts = np.zeros(2, np.int64)  # the critics' updates, and the actor's
         self.action = np.zeros(len(replay.ends) + continuous, np.float32)
 
-        self._normals = _zeros(NORMALS + 2 * continuous, BATCH)
-        self._normals[:] = stream(0, "normals").standard_normal(self._normals.shape)
+        self.normals = _zeros(NORMALS + 2 * continuous, BATCH)
+        self.normals[:] = stream(0, "normals").standard_normal(self.normals.shape)
         self._batch = Batch(
+            samples=_zeros(2, BATCH, columns),
             now=_zeros(columns, BATCH),
             later=_zeros(columns, BATCH),
             chosen=_zeros(discrete, BATCH),
@@ -67,24 +68,44 @@ class Agent:
             critics=_zeros(TWINS, 5, 1 + max(width, discrete), BATCH),
             deltas=_zeros(2, max(width, continuous), BATCH),
         )
-        # `explore(row, noise, trust)` leaves an action for that row of the buffer in `action`.
-        self.explore: Callable[[np.ndarray, np.ndarray, float], None] = functools.partial(
+        # `explore(row, noise)` leaves an action for that row of the buffer in `action`.
+        self.explore: Callable[[np.ndarray, np.ndarray], None] = functools.partial(
             acting.explore, self.actors[WEIGHTS], self.shape, replay.ends, replay.ranges, self.scaling,
             self._batch.later, self._batch.actor, self.action,
         )  # fmt: skip
         self.normalise()
+        self.unit[SCALE] = FIRST_SCALE * self.reward_size
         self._randomise(rng)
 
     def update(self, rules: Rules, count: int, rng: np.random.Generator) -> None:
-        replay, rules = self.replay, rules._replace(reward_gain=float(1 / self.scale))
-        picks = replay.sample(rng, (count, BATCH), RECENCY)
+        """Make that many updates. Between bursts of them, the values' centre and scale follow the targets'."""
+        targets = self._batch.sums[RETURN]
+        for done in range(0, count, BURST):
+            burst = min(BURST, count - done)
+            self.learn(rules, self.replay.sample(rng, (burst, BATCH)))
+            (centre, scale), share = self.unit, FOLLOW * burst
+            wanted = max(SPREADS * scale * float(targets.std()), LEAST_SCALE * float(self.reward_size))
+            self._revalue(centre + share * scale * float(targets.mean()), scale + share * (wanted - scale))
+
+    def learn(self, rules: Rules, picks: np.ndarray) -> None:
+        """Make one update for each row of `picks`, on those rows of the buffer."""
         update(
-            self._batch, self.shape, replay.ends, rules, replay.rows, picks, self.scaling, self._normals,
-            self.actors, self.critics, self._actor_state, self._critic_state, self.temperatures, self.counts,
+            self._batch, self.shape, self.replay.ends, rules, self.replay.rows, picks, self.scaling, self.unit,
+            self.normals, self.actors, self.critics, self._actor_state, self._critic_state, self.temperatures,
+            self.counts,
         )  # fmt: skip
 
+    def _revalue(self, centre: float, scale: float) -> None:
+        """Change the values' unit, but not the values (van Hasselt et al., 2016)."""
+        for copy in WEIGHTS, SLOW:
+            head = self.critics[copy].head
+            head[:, 0, 0] += (self.unit[CENTRE] - centre) / self.unit[SCALE]
+            head *= self.unit[SCALE] / scale
+        self.temperatures *= self.unit[SCALE] / scale
+        self.unit[:] = centre, scale
+
     def normalise(self) -> None:
-        """Scale the features and the rewards as the buffer now has them, and correct the weights so that nothing changes."""
+        """Scale the features as the buffer now has them, and correct the weights so that nothing changes."""
         replay, scaling = self.replay, self.scaling.astype(float)
         rows = replay.rows[:: 1 + len(replay.rows) // 20_000 | 1]
         if not len(replay.steps):
@@ -96,13 +117,9 @@ class Agent:
         scaling = scaling.astype(np.float32)
         for copy in WEIGHTS, SLOW:
             for matrix, count in self._first_layers(copy):
-                if CORRECT:
-                    matrix[..., :count] = _rescaled(matrix[..., :count], self.scaling[:, :count], scaling[:, :count])
+                matrix[..., :count] = _rescaled(matrix[..., :count], self.scaling[:, :count], scaling[:, :count])
         self.scaling[:] = scaling
-        if size := math.sqrt(np.square(replay.rows[:, REWARD], dtype=float).sum() / len(replay.steps)):
-            for copy in WEIGHTS, SLOW:
-                self.critics[copy].head[:] *= self.scale / (VALUE_UNIT * size)
-            self.scale[()] = VALUE_UNIT * size
+        self.reward_size[()] = math.sqrt(np.square(replay.rows[:, REWARD], dtype=float).sum() / len(replay.steps)) or 1
 
     def network(self) -> Network:
         """The slow copy of the actor, which plays better than the latest, with the memory's units first."""
@@ -117,8 +134,8 @@ class Agent:
 
     def critic(self, discount: float) -> Arrays:
         """The slow critics, as a policy keeps them beside `network()`. docs/formats.md has the arrays."""
-        (first, second, head), (inputs, features, discrete, continuous) = self.critics[SLOW], self.shape
-        units = self.replay.memory.units + len(self.actors[SLOW].hidden)
+        (first, second, head), (inputs, features, _, continuous) = self.critics[SLOW], self.shape
+        units, (centre, scale) = self.replay.memory.units + len(self.actors[SLOW].hidden), self.unit
         heard = np.zeros((*first.shape[:2], 1 + inputs + units), np.float32)
         heard[..., self._columns] = self._unscaled(first[..., :features])
         arrays = {
@@ -127,10 +144,10 @@ class Agent:
             "units": heard[..., 1 + inputs :],
             "levels": first[..., features : features + continuous],
             "hidden": second,
-            "value": head[:, 0],
+            "value": head[:, 0] + np.eye(1, head.shape[2], dtype=np.float32) * np.float32(centre / scale),
             "advantages": head[:, 1:],
             "spread": self._log_spreads(),
-            "scale": self.scale,
+            "scale": scale,
             "temperature": self.temperatures,
             "discount": discount,
         }
@@ -141,7 +158,7 @@ class Agent:
 
         The buffer must have the network's scaler, and its memory must begin by showing what the network's does.
         """
-        (inputs, features, discrete, continuous), actor = self.shape, self.actors[WEIGHTS]
+        (inputs, features, discrete, _), actor = self.shape, self.actors[WEIGHTS]
         self.scaling[1, self.scaling[1] == UNHEARD] = 1  # the network may know what these features mean
         read, shown = read_units(network), fixed_units(network)[Memory.of(network).shown]
         readout = network.w_out.copy()
@@ -159,12 +176,11 @@ class Agent:
     def _adopt_critic(self, critic: Arrays, shown: np.ndarray) -> None:
         (first, second, head), (_, features, discrete, continuous) = self.critics[WEIGHTS], self.shape
         heard = np.concatenate([critic["bias"][..., None], critic["inputs"], critic["units"][..., shown]], axis=-1)
-        first[..., :features], first[..., features : features + continuous] = (
-            self._scaled(heard, features),
-            critic["levels"],
-        )
+        first[..., :features] = self._scaled(heard, features)
+        first[..., features : features + continuous] = critic["levels"]
         second[:], head[:, 0], head[:, 1:] = critic["hidden"], critic["value"], critic["advantages"]
-        head *= critic["scale"] / self.scale
+        self.unit[:] = critic["scale"] * head[:, 0, 0].mean(), critic["scale"]
+        head[:, 0, 0] -= head[:, 0, 0].mean()
         self.temperatures[:] = critic["temperature"]
         self.actors[WEIGHTS].direct[discrete + continuous :, 0] = critic["spread"]
 
@@ -174,7 +190,8 @@ class Agent:
             "actor": self._actor_state,
             "critics": self._critic_state,
             "scaling": self.scaling,
-            "scale": self.scale,
+            "unit": self.unit,
+            "reward_size": self.reward_size,
             "temperatures": self.temperatures,
             "counts": self.counts,
         }
@@ -208,7 +225,7 @@ class Agent:
 
     def _randomise(self, rng: np.random.Generator) -> None:
         actor, critics, (_, features, discrete, continuous) = self.actors[WEIGHTS], self.critics[WEIGHTS], self.shape
-        varied, width = max(1, np.count_nonzero(self.scaling[1, 1:] > UNHEARD)), critics.second.shape[1]
+        varied, width = max(1, int(np.count_nonzero(self.scaling[1, 1:] > UNHEARD))), critics.second.shape[1]
 
         def fill(weights: np.ndarray, spread: float) -> None:
             weights[:] = rng.normal(0, spread, weights.shape)
@@ -216,8 +233,8 @@ class Agent:
         fill(actor.hidden[:, 0], 0.5)
         fill(actor.hidden[:, 1:features], ACTOR_GAIN / math.sqrt(varied))
         actor.direct[discrete + continuous :, 0] = FIRST_LOG_SPREAD
-        fill(critics.first[..., :features], FIRST_GAIN / math.sqrt(varied + continuous))
-        fill(critics.first[..., features : features + continuous], FIRST_GAIN / math.sqrt(varied + continuous))
+        fill(critics.first[..., :features], 1 / math.sqrt(varied + continuous))
+        fill(critics.first[..., features : features + continuous], LEVEL_GAIN / math.sqrt(varied + continuous))
         fill(critics.second, 1 / math.sqrt(width))
         for state in self._actor_state, self._critic_state:
             state[SLOW] = state[WEIGHTS]

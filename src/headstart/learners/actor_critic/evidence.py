@@ -13,71 +13,68 @@ from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.replay import Replay
 
 LEAST_GAIN = 0.08  # the share of a target's variance that a part must explain
+NEARLY = 0.8  # of the best gain, at which a more general part is preferred
 MOST_ROWS = 4000  # the first steps, in which play is the most varied
-MOST_COLUMNS = 600  # of a regression
+MOST_COLUMNS = 600  # in one block of a regression
 MOST_SHOWN = 200  # units of one part
 MOST_DELAY = 128
-CURVES = 48  # random functions of the present, so that what is merely not linear is not taken for hidden
-DEBUG = 0
+CURVES = 48  # random functions of the present
 
 
 def needed_memory(replay: Replay, room: int) -> tuple[Memory, list[str]]:
     """The buffer's memory with the parts that its steps call for, in at most `room` units, and those parts' names."""
-    sample, names = replay.with_memory(replay.memory, MOST_ROWS), []
-    while True:
-        fit = _Fit(sample)
-        options = {name: grown for name, grown in _options(sample, fit).items() if grown.units <= room}
-        gains = {name: fit.gain(sample.with_memory(grown)) for name, grown in options.items() if name not in names}
-        if DEBUG:
-            print(len(sample.rows), {k: np.round(v, 2).tolist() for k, v in gains.items()})
-        gains = {name: max(gain[:2]) for name, gain in gains.items()}
-        if max(gains.values(), default=0) < LEAST_GAIN:
-            return sample.memory, names
-        names.append(max(gains, key=gains.__getitem__))
-        sample = sample.with_memory(options[names[-1]])
+    if replay.shape.features > MOST_SHOWN or min(len(replay.steps), MOST_ROWS) < 4 * (replay.shape.features + CURVES):
+        return replay.memory, []
+    sample = replay.with_memory(replay.memory, MOST_ROWS)
+    fit = _Fit(sample, thorough=False)
+    options = {name: sample.with_memory(grown) for name, grown in _options(sample, fit).items() if grown.units <= room}
+    options = {name: grown for name, grown in options.items() if fit.gain(grown) > LEAST_GAIN}
+    if not options:
+        return replay.memory, []
+    fit = _Fit(sample, thorough=True)  # the past also predicts what is merely not linear in the present
+    gains = {name: fit.gain(grown) for name, grown in options.items()}
+    for name, gain in gains.items():
+        if gain > max(LEAST_GAIN, NEARLY * max(gains.values())):
+            memory, others = needed_memory(options[name], room)
+            return memory, [name, *others]
+    return replay.memory, []
 
 
 def _options(sample: Replay, fit: "_Fit") -> dict[str, Memory]:
-    memory, (inputs, _, discrete, continuous) = sample.memory, sample.shape
-    if inputs > MOST_SHOWN or not fit.room:
-        return {}
-    hearing = memory.hearing(discrete + continuous)
-    options = {"the sums of its inputs": memory.with_sums(), "its first inputs": memory.with_first()}
+    """The most general first."""
+    memory, (inputs, _, discrete, continuous), options = sample.memory, sample.shape, {}
+    hearing, delay = memory.hearing(discrete + continuous), fit.best_delay(min(MOST_DELAY, MOST_COLUMNS // inputs))
     if 5 * inputs + 4 * (discrete + continuous) <= MOST_SHOWN:
         options["its recent inputs and actions"] = hearing.with_traces()
+    options["the sums of its inputs"] = memory.with_sums()
+    options["its first inputs"] = memory.with_first()
+    options[f"its inputs of {delay} steps before"] = memory.with_delay(delay)
     if 0 < 2 * discrete * inputs <= MOST_SHOWN:
         options["what each action led to"] = hearing.with_outcomes(discrete)
-    delay = fit.best_delay(min(MOST_DELAY, MOST_COLUMNS // inputs))
-    return options | {f"its inputs of {delay} steps before": memory.with_delay(delay)}
+    return options
 
 
 class _Fit:
     """A regression of each step's reward and changes on what the agent already sees and does."""
 
-    def __init__(self, sample: Replay) -> None:
+    def __init__(self, sample: Replay, thorough: bool) -> None:
         (inputs, features, discrete, continuous), rows, steps = sample.shape, sample.rows, sample.steps
-        self._steps, self._features, self._rows = steps, features, rows
-        self.room = max(0, min(MOST_COLUMNS, len(steps) // 3) - features - CURVES) if len(steps) else 0
-        if not self.room:
-            return
-        self._inputs = rows[:, 1 : 1 + inputs]
+        self._steps, self._features, self._rows, self._inputs = steps, features, rows, rows[:, 1 : 1 + inputs]
+        self._room = min(MOST_COLUMNS, len(steps) // 5)
         self._actions = _standard(rows[steps, features : features + discrete + continuous])
         seen, changes = _standard(rows[steps, 1:features]), self._inputs[steps + 1] - self._inputs[steps]
-        present = np.hstack([seen, self._actions])
-        weights = stream(0, "curves").normal(0, 1 / math.sqrt(present.shape[1]), (present.shape[1] + 1, CURVES))
-        known = [
-            np.ones((len(steps), 1)),
-            present,
-            np.tanh(present @ weights[1:] + weights[0] * math.sqrt(len(weights))),
-        ]
-        self._basis = _orthonormal(np.hstack([*known, self._crossed(seen)]))
+        present, now = np.hstack([seen, self._actions]), seen[:, :inputs]
+        weights = stream(0, "curves").standard_normal((1 + present.shape[1], self._room if thorough else CURVES))
+        curves = np.tanh(weights[0] + present @ weights[1:] / math.sqrt(present.shape[1]))
+        known = [np.ones((len(steps), 1)), present, curves, self._products(seen, self._actions)]
+        self._basis = _orthonormal(np.hstack(known + [self._products(now, now)] * thorough))
         self._errors = self._unexplained(_standard(_clipped(np.column_stack([rows[steps, REWARD], changes]))))
 
     def gain(self, grown: Replay) -> float:
         """The share of the reward's variance, or of the changes', that the new units surely explain."""
         new = _standard(grown.rows[self._steps, self._features : grown.shape.features])
-        rewards, changes = self._gains(np.hstack([new, self._crossed(new)]))[0], self._gains(new)[1:]
-        return rewards, changes.mean(), changes.max()
+        crossed = np.hstack([new, self._products(new, self._actions)])
+        return float(max(self._gains(crossed)[0], self._gains(new)[1:].mean()))
 
     def best_delay(self, longest: int) -> int:
         """The delay at which the inputs best explain the rewards, given the actions."""
@@ -88,22 +85,21 @@ class _Fit:
         matches = [errors[clock >= d].T @ inputs[self._steps[clock >= d] - d] for d in range(1, longest + 1)]
         return 1 + int(np.square(matches).sum(axis=(1, 2)).argmax())
 
-    def _crossed(self, columns: np.ndarray) -> np.ndarray:
-        """Each column times each action, if there is room for them."""
-        if columns.shape[1] * self._actions.shape[1] > self.room:
-            return columns[:, :0]
-        return (columns[:, :, None] * self._actions[:, None]).reshape(len(columns), -1)
+    def _products(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        """Of each pair of columns, if there is room for them."""
+        if these.shape[1] * those.shape[1] > self._room:
+            return these[:, :0]
+        return (these[:, :, None] * those[:, None]).reshape(len(these), -1)
 
     def _unexplained(self, columns: np.ndarray) -> np.ndarray:
         return columns - self._basis @ (self._basis.T @ columns)
 
     def _gains(self, columns: np.ndarray) -> np.ndarray:
-        """For each target, what the columns explain, less three deviations more than as many random ones would."""
+        """For each target, what the columns explain beyond the most that as many random ones would."""
         basis, (count, known) = _orthonormal(self._unexplained(columns)), self._basis.shape
-        chance = (
-            np.square(self._errors).sum(axis=0) / (count - known) * (basis.shape[1] + 3 * math.sqrt(2 * basis.shape[1]))
-        )
-        return (np.square(basis.T @ self._errors).sum(axis=0) - chance) / count
+        lucky = basis.shape[1] + 3 * math.sqrt(2 * basis.shape[1])  # three deviations above a chi-square's mean
+        explained, left = np.square(basis.T @ self._errors).sum(axis=0), np.square(self._errors).sum(axis=0)
+        return (explained - left * lucky / (count - known)) / (count - known)
 
 
 def _standard(columns: np.ndarray) -> np.ndarray:

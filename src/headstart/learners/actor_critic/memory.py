@@ -81,7 +81,7 @@ class Memory:
         return Memory(memory.weights, memory.roles, np.r_[self.shown, memory.shown[-len(inputs) :]])
 
     def with_outcomes(self, choices: int) -> "Memory":
-        """For each of the discrete actions, the inputs that it has just led to, and a tally of those it led to before."""
+        """For each discrete action, the inputs that it has just led to, and a tally of those it led to before."""
         inputs = np.tile(np.eye(self.inputs), (choices, 1))
         chosen = np.repeat(np.eye(choices), self.inputs, axis=0)
         gates = self._showing_actions()._with(bias=-SHUT, inputs=inputs, units=SHUT * chosen)  # -1 unless chosen

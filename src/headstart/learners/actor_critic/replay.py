@@ -10,6 +10,7 @@ from headstart.reservoir.network import Scaler
 from headstart.tasks.interface import Interface
 from headstart.tasks.transitions import Transitions
 
+RECENCY = 2.0
 MOST_ROWS, MOST_NUMBERS = 500_000, 40_000_000  # when it is full, the older half is forgotten
 
 
@@ -37,6 +38,7 @@ class Replay:
         """Hold just these rows."""
         self._rows, self._steps = rows, np.flatnonzero(rows[:, STATUS] == ACTED)
         self._size, self._count = len(rows), len(self._steps)
+        self.terminals = int(np.count_nonzero(rows[:, STATUS] == TERMINAL))
 
     def observe(self, inputs: np.ndarray, allowed: np.ndarray) -> bool:
         """Begin an episode, or go on with one. False if an input is not finite."""
@@ -58,7 +60,7 @@ class Replay:
             self._steps[self._count], self._count = self._size - 1, self._count + 1
         finite = self.observe(inputs, allowed)
         if terminal:
-            self.latest[STATUS] = TERMINAL
+            self.latest[STATUS], self.terminals = TERMINAL, self.terminals + 1
         return finite
 
     def extend(self, played: Transitions) -> None:
@@ -83,9 +85,9 @@ class Replay:
         other.load(rows)
         return other
 
-    def sample(self, rng: np.random.Generator, size: tuple[int, int], recency: float) -> np.ndarray:
-        """Rows of steps. With a `recency` above 1, the later are the likelier."""
-        return self._steps[(self._count * rng.random(size) ** (1 / recency)).astype(np.intp)]
+    def sample(self, rng: np.random.Generator, size: tuple[int, int]) -> np.ndarray:
+        """Rows of steps, drawn evenly."""
+        return self._steps[(self._count * rng.random(size) ** (1 / RECENCY)).astype(np.intp)]
 
     def _make_room(self) -> None:
         """Move to a new array, which takes memory only as it is written."""

@@ -2,16 +2,15 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
-from headstart.learners.actor_critic.agent import Agent, Arrays
+from headstart.learners.actor_critic.agent import Agent
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.ranking import Candidate
 from headstart.learners.actor_critic.replay import Replay
 from headstart.learners.actor_critic.training import WIDTH, Progress, Training
-from headstart.reservoir.network import Network, Scaler
+from headstart.learners.state import Arrays, network_arrays, network_from, prefixed, under
 
 
 def state_of(training: Training) -> Arrays:
@@ -28,9 +27,7 @@ def state_of(training: Training) -> Arrays:
     state |= prefixed("memory_", vars(training.replay.memory))
     state |= prefixed("agent_", {name: array.copy() for name, array in training.agent.arrays().items()})
     for each in ranking.kept:
-        state |= prefixed(f"network{each.number}_", _arrays(each.network)) | prefixed(
-            f"critic{each.number}_", each.critic
-        )
+        state |= network_arrays(f"network{each.number}_", each.network) | prefixed(f"critic{each.number}_", each.critic)
     return state
 
 
@@ -40,7 +37,7 @@ def restore(training: Training, state: Arrays) -> None:
     training.progress, training.remembers = Progress(**lists["progress"]), lists["remembers"]
     ranking.start_returns, ranking.returns = lists["start_returns"], lists["returns"]
     ranking.kept = [
-        Candidate(number, _network(under(f"network{number}_", state)), under(f"critic{number}_", state))
+        Candidate(number, network_from(f"network{number}_", state), under(f"critic{number}_", state))
         for number in lists["kept"]
     ]
     training.replay = Replay(training.interface, training.replay.scaler, Memory(**under("memory_", state)))
@@ -48,20 +45,3 @@ def restore(training: Training, state: Arrays) -> None:
     training.agent = Agent(training.replay, training.units, WIDTH, training.rng)
     for name, array in training.agent.arrays().items():
         array[...] = state[f"agent_{name}"]
-
-
-def prefixed(prefix: str, arrays: dict[str, Any]) -> Arrays:
-    return {prefix + name: np.asarray(array) for name, array in arrays.items() if array is not None}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def _arrays(network: Network) -> dict[str, Any]:
-    return {"weights": network.weights, "roles": network.roles, "squashed": network.squashed} | vars(network.scaler)
-
-
-def _network(arrays: Arrays) -> Network:
-    scaler = Scaler(arrays["centre"], arrays["gain"])
-    return Network(arrays["weights"], scaler, arrays["roles"], squashed=bool(arrays["squashed"]))

@@ -10,10 +10,11 @@ from headstart.core.streams import stream
 from headstart.learners.actor_critic import evidence
 from headstart.learners.actor_critic.agent import Agent, Arrays
 from headstart.learners.actor_critic.exploration import noise
-from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.kernel.update import REWARD, SCALE, STATUS, TERMINAL, Rules
 from headstart.learners.actor_critic.memory import Memory, read_units
 from headstart.learners.actor_critic.ranking import START, Candidate, Ranking
 from headstart.learners.actor_critic.replay import Replay
+from headstart.learners.actor_critic.rules import rules_for, updates_due
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.agent import Agent as Player
@@ -22,28 +23,12 @@ from headstart.tasks.environment import Environment
 
 UNITS = WIDTH = 64
 ROUND = 32  # steps between bursts of updates
-UTD, EARLY, EARLY_STEPS = 2.0, 0.0, 5000
-GREEDY_SHARE = 0.25
+MOST_UPDATES = 4000  # in one round, when there are many steps to catch up on
+GREEDY_SHARE = 0.25  # of the steps, in which candidates play
 HELD = 0.3
-BLIND = 1
-R = dict(
-    discount=0.99,
-    steps=3,
-    reward_gain=1.0,
-    pessimism=1.0,
-    gap=0.5,
-    critic_rate=2e-3,
-    actor_rate=2e-3,
-    temperature_rate=2e-3,
-    decay=0.01,
-    critic_follow=0.02,
-    actor_follow=0.02,
-    discrete_entropy=0.35,
-    continuous_entropy=-0.5,
-    actor_every=2,
-    bonus=1.0,
-    judges=2,
-)
+CURIOSITY = 0.9  # in the rewards' root mean square
+ENOUGH_SIGNALS = 10
+HASTY = 3  # episodes, after which values look further ahead
 
 
 @dataclass
@@ -56,14 +41,18 @@ class Progress:
     updated: int = 0  # the step up to which updates have been made
     examined: int = 0  # the rows in which memory was last looked for
     actor_from: int = 0  # the step before which only the critics learn
-    informed: bool = False  # have the rewards differed, or has an episode ended by itself?
+    hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
+    signals: int = 0  # steps that ended an episode or gave an unusual reward, until there are enough
 
 
 class Training:
     def __init__(self, setting: Setting, start: WarmStart, budget: Budget, critic: Arrays) -> None:
         """Start from the network, and from that `critic` for it unless it is empty."""
         self.setting, self.budget, self.interface = setting, budget, setting.task.interface
-        self.progress, self.rng = Progress(budget.spent, informed=start.whole), stream(setting.seed, "start")
+        self.progress, self.rng = (
+            Progress(budget.spent, signals=ENOUGH_SIGNALS * start.whole),
+            stream(setting.seed, "start"),
+        )
         self.units = max(
             UNITS if setting.units is None else setting.units, len(read_units(start.network)) * start.whole
         )
@@ -77,10 +66,7 @@ class Training:
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
         if start.whole:
             self.agent.adopt(start.network, critic)
-        self.rules = Rules(**R)._replace(
-            discrete_entropy=R["discrete_entropy"] * float(np.log(self.interface.groups).sum()),
-            continuous_entropy=R["continuous_entropy"] * self.interface.continuous,
-        )
+        self.rules = self._rules()
 
     def episode(self, env: Environment) -> bool:
         """Explore, or try a candidate. False if the budget ended the episode."""
@@ -88,13 +74,16 @@ class Training:
         self.rng, progress.episodes = stream(self.setting.seed, "episode", progress.episodes), progress.episodes + 1
         if progress.examined < evidence.MOST_ROWS and len(self.replay.rows) >= 3 * progress.examined:
             self._grow_memory()
-        if not progress.updated or progress.greedy_steps >= GREEDY_SHARE * (before - progress.began):
+        if not (progress.updated and progress.signals) or progress.greedy_steps >= GREEDY_SHARE * (
+            before - progress.began
+        ):
             return self._play(env, None) is not None
         candidate = self.ranking.doubtful() or self._latest()
         score = self._play(env, candidate.network)
         if score is None:
             return False
         progress.greedy_steps += self.budget.spent - before
+        self._note_haste(self.budget.spent - before)
         self.ranking.tell(candidate, score)
         self.offer(self.ranking.score())
         return True
@@ -122,10 +111,10 @@ class Training:
 
     def _play(self, env: Environment, network: Network | None) -> float | None:
         """The return of one episode of that network, or of the exploring actor. None if the budget ended it."""
-        replay, budget, informed = self.replay, self.budget, self.progress.informed
+        replay, budget = self.replay, self.budget
         player = Player(self.interface, network) if network else None
         action, explore = (player or self.agent).action, self.agent.explore
-        draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous, HELD if informed or not BLIND else 1.0)
+        draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous, HELD)
         env.reset(int(self.rng.integers(2**31)))
         finite, total, reward, over = replay.observe(env.inputs, env.allowed), 0.0, 0.0, False
         while not (over or budget.over):
@@ -137,7 +126,7 @@ class Training:
                 if player:
                     player.step(env.inputs, env.allowed, reward)
                 else:
-                    explore(replay.latest, next(draws), float(informed or not BLIND))
+                    explore(replay.latest, next(draws))
                 reward, terminated, truncated = env.step(action)
                 finite = replay.step(action, reward, env.inputs, env.allowed, terminated)
                 total, over = total + reward, terminated or truncated
@@ -148,23 +137,33 @@ class Training:
 
     def _learn(self) -> None:
         replay, progress, spent = self.replay, self.progress, self.budget.spent
-        if not progress.informed:
-            rewards = replay.rows[replay.steps, REWARD]
-            progress.informed = bool(np.ptp(rewards) or (replay.rows[:, STATUS] == TERMINAL).any())
-            if not progress.informed and BLIND:
-                return
+        if progress.signals < ENOUGH_SIGNALS:
+            rewards, ended = replay.rows[replay.steps, REWARD], replay.rows[replay.steps + 1, STATUS] == TERMINAL
+            progress.signals = int(np.count_nonzero(ended | (rewards != np.median(rewards))))
         if _passed(progress.updated, spent, 1.1):
             self.agent.normalise()
-        rules = self.rules if spent >= progress.actor_from else self.rules._replace(actor_every=0)
-        self.agent.update(rules, min(_updates(spent) - _updates(progress.updated), 4000), self.rng)
+        self.rules = rules = self._rules()
+        if spent < progress.actor_from:
+            rules = rules._replace(actor_every=0)
+        if progress.signals < ENOUGH_SIGNALS:
+            size = float(self.agent.reward_size / self.agent.unit[SCALE])
+            rules = rules._replace(curiosity=CURIOSITY * size / 2**progress.signals / replay.shape.inputs)
+        self.agent.update(rules, min(updates_due(spent) - updates_due(progress.updated), MOST_UPDATES), self.rng)
         if _passed(progress.updated, spent, 1.03):
             self.offer()
         progress.updated = spent
 
+    def _rules(self) -> Rules:
+        farsighted = self.progress.hasty >= HASTY
+        return rules_for(self.setting.task, self.budget.spent, self.replay.terminals > 0, farsighted)
 
-def _updates(steps: int) -> int:
-    """How many are due by that step."""
-    return int(UTD * steps + EARLY * EARLY_STEPS * math.log1p(steps / EARLY_STEPS))
+    def _note_haste(self, length: int) -> None:
+        """Count the latest episodes in a row that beat random play within the horizon, and hardly did so after it."""
+        progress, horizon = self.progress, round(1 / (1 - self.rules.discount))
+        if progress.hasty < HASTY and not self.replay.terminals and length >= 2 * horizon:
+            gains = self.replay.rows[-1 - length : -1, REWARD] - self.setting.transitions.rewards.mean()
+            early, late = gains[:horizon].mean(), gains[horizon:].mean()
+            progress.hasty = progress.hasty + 1 if early > 3 * abs(late) else 0
 
 
 def _passed(before: int, now: int, ratio: float) -> bool:

@@ -83,9 +83,8 @@ def explore(
     action: np.ndarray,
     row: np.ndarray,
     noise: np.ndarray,
-    trust: float,
 ) -> None:
-    """Draw the raw action. `noise` is Gumbel for discrete actions and normal for the rest. A `trust` of 0 ignores the actor."""
+    """Draw the raw action. `noise` is Gumbel for discrete actions and normal for the rest."""
     x, out, start = rows_of(features, BATCH), rows_of(work[OUT], BATCH), 0
     for k in range(shape.features):
         x[k] = (row[k] - scaling[0, k]) * scaling[1, k]
@@ -93,10 +92,10 @@ def explore(
     for part, end in enumerate(ends):
         best, action[part] = -np.inf, 0
         for k in range(start, end):
-            if row[REWARD - shape.discrete + k] and trust * out[k, 0] + noise[k] > best:
-                best, action[part] = trust * out[k, 0] + noise[k], k - start
+            if row[REWARD - shape.discrete + k] and out[k, 0] + noise[k] > best:
+                best, action[part] = out[k, 0] + noise[k], k - start
         start = end
     for i in range(shape.continuous):
-        spread = actor.spread_of(out[start + shape.continuous + i] * trust)
-        out[start + i] = tanh(fma(spread, noise[start + i], out[start + i] * trust))
+        spread = actor.spread_of(out[start + shape.continuous + i])
+        out[start + i] = tanh(fma(spread, noise[start + i], out[start + i]))
         action[len(ends) + i] = min(max(ranges[i, 0] + ranges[i, 1] * out[start + i, 0], ranges[i, 2]), ranges[i, 3])

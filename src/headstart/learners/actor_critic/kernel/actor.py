@@ -77,7 +77,7 @@ def spread_of(output: Any) -> Any:
 
 @compiled
 def squash(levels: Any, out: Any, noise: Any, count: int, entropy: Any) -> None:
-    """levels = tanh(mean + spread * noise), where `out` has `count` means and then the log spreads. Adds their entropy."""
+    """levels = tanh(mean + spread * noise), from `count` means and then as many log spreads. Adds their entropy."""
     for i in range(count):
         spread = spread_of(out[count + i])
         levels[i] = level = tanh(fma(spread, noise[i], out[i]))

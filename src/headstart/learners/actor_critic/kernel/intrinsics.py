@@ -4,7 +4,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from headstart.core.jit import inlined
@@ -12,26 +11,49 @@ from headstart.reservoir.kernel.lanes import FLOAT, WORD, fma, splat, where
 
 MANTISSA, EXPONENT_BIAS = 23, 127  # of a float32
 LN2 = 0.6931471805599453
+SQUARE = 8
 
 
 @intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(values[0].type, [values[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{x.width}f32"), values)
+        return builder.call(builder.module.declare_intrinsic(f"llvm.sqrt.v{x.width}f32", fnty=kind), values)
 
     return x(x), emit
 
 
-@intrinsic
-def fold(_: Any, x: Any, y: Any) -> Any:
-    """The sums of neighbouring lanes: those of `x`, then those of `y`."""
+@intrinsic(prefer_literal=True)
+def stack_rows(_: Any, count: Any, like: Any) -> Any:
+    """Room for a constant `count` of rows as wide as those, until the caller returns."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        even, odd = (ir.Constant(ir.VectorType(WORD, x.width), list(range(i, 2 * x.width, 2))) for i in (0, 1))
-        return builder.fadd(builder.shuffle_vector(*values, even), builder.shuffle_vector(*values, odd))
+        with builder.goto_entry_block():
+            room = builder.alloca(FLOAT, count.literal_value * like.width)
+        room.align = 64
+        return room
 
-    return x(x, y), emit
+    return like(count, like), emit
+
+
+@intrinsic
+def transpose_square(_: Any, out: Any, out_stride: Any, x: Any, x_stride: Any) -> Any:
+    """Transpose `SQUARE` by `SQUARE` numbers, whose rows are so many numbers apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def row(start: Any, stride: Any, i: int) -> Any:
+            pointer = builder.gep(start, [builder.mul(stride, stride.type(i))])
+            return builder.bitcast(pointer, ir.VectorType(FLOAT, SQUARE).as_pointer())
+
+        rows = [builder.load(row(values[2], values[3], i), align=4) for i in range(SQUARE)]
+        for size in 1, 2, 4:  # exchange the blocks of this size that lie off the diagonals
+            low = [k + (SQUARE - size) * bool(k & size) for k in range(SQUARE)]
+            masks = [ir.Constant(ir.VectorType(WORD, SQUARE), [k + shift for k in low]) for shift in (0, size)]
+            rows = [builder.shuffle_vector(rows[i & ~size], rows[i | size], masks[i & size > 0]) for i in range(SQUARE)]
+        for i, vector in enumerate(rows):
+            builder.store(vector, row(values[0], values[1], i), align=4)
+
+    return types.none(out, types.int64, x, types.int64), emit
 
 
 @intrinsic

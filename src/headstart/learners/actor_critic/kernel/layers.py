@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
 
 from headstart.core.jit import compiled, inlined
-from headstart.learners.actor_critic.kernel.intrinsics import fold, sqrt
-from headstart.reservoir.kernel.lanes import WIDTH, fma, rows_of, where
+from headstart.learners.actor_critic.kernel.intrinsics import SQUARE, sqrt, stack_rows, transpose_square
+from headstart.reservoir.kernel.lanes import AVX512, WIDTH, fma, rows_of, where
 
 BATCH = 64  # the samples of one update
-# The lanes of which four rows fit in the registers.
-TILE = BATCH if binding.get_host_cpu_features().get("avx512f") else WIDTH
+TILE = 4 * WIDTH if AVX512 else WIDTH  # the lanes of which six sums and an operand fit in the registers
 TILES = BATCH // TILE
 MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.999
+
+plain: Any = np.int64  # Numba compiles a function anew for each constant that it is passed
 
 
 def padded(count: int) -> int:
@@ -22,68 +22,71 @@ def padded(count: int) -> int:
 
 
 @compiled
-def _product(out: Any, w: Any, across: int, along: int, x: Any, count: int, depth: int) -> None:
-    """out[i] = the sum of w[i * across + k * along] * x[k] over k < depth, for i < count."""
+def _product(out: Any, down: int, w: Any, across: int, along: int, x: Any, step: int, count: int, depth: int) -> None:
+    """out[i * down] = the sum of w[i * across + k * along] * x[k * step] over k < depth, for i < count."""
+    for first in range(0, count if count >= 6 else 0, 6):
+        i = min(first, count - 6)  # the last six may overlap those before
+        u, y, v = w[i * across :], out[i * down :], x[0]
+        a, b, c = v * u[0, 0], v * u[across, 0], v * u[2 * across, 0]
+        d, e, f = v * u[3 * across, 0], v * u[4 * across, 0], v * u[5 * across, 0]
+        for k in range(1, depth):
+            u, v = u[along:], x[k * step]
+            a, b, c = fma(v, u[0, 0], a), fma(v, u[across, 0], b), fma(v, u[2 * across, 0], c)
+            d, e, f = fma(v, u[3 * across, 0], d), fma(v, u[4 * across, 0], e), fma(v, u[5 * across, 0], f)
+        y[0], y[down], y[2 * down], y[3 * down], y[4 * down], y[5 * down] = a, b, c, d, e, f
+    for i in range(count if count < 6 else 0):
+        a = x[0] * w[i * across, 0]
+        for k in range(1, depth):
+            a = fma(x[k * step], w[i * across + k * along, 0], a)
+        out[i * down] = a
+
+
+@compiled
+def _multiply(out: Any, w: Any, across: int, along: int, x: Any, count: int, depth: int) -> None:
+    """`_product` over whole rows of a batch."""
+    tiles = plain(TILES)
     for tile in range(TILES):
-        y, column = out[tile:], x[tile:]
-        for i in range(0, count - 3, 4):
-            wa, wb, wc, wd = w[i * across :], w[(i + 1) * across :], w[(i + 2) * across :], w[(i + 3) * across :]
-            v = column[0]
-            a, b, c, d = v * wa[0, 0], v * wb[0, 0], v * wc[0, 0], v * wd[0, 0]
-            for k in range(1, depth):
-                v, j = column[k * TILES], k * along
-                a, b, c, d = fma(v, wa[j, 0], a), fma(v, wb[j, 0], b), fma(v, wc[j, 0], c), fma(v, wd[j, 0], d)
-            y[i * TILES], y[(i + 1) * TILES], y[(i + 2) * TILES], y[(i + 3) * TILES] = a, b, c, d
-        for i in range(count & ~3, count):
-            a = column[0] * w[i * across, 0]
-            for k in range(1, depth):
-                a = fma(column[k * TILES], w[i * across + k * along, 0], a)
-            y[i * TILES] = a
+        _product(rows_of(out, TILE)[tile:], tiles, w, across, along, rows_of(x, TILE)[tile:], tiles, count, depth)
 
 
 @inlined
 def forward(out: Any, weights: np.ndarray, x: Any, depth: int) -> None:
     """out = weights[:, :depth] @ x[:depth]."""
     count, columns = weights.shape
-    _product(rows_of(out, TILE), rows_of(weights, 1), columns, 1, rows_of(x, TILE), count, depth)
+    _multiply(rows_of(out, 1), rows_of(weights, 1), columns, plain(1), rows_of(x, 1), count, depth)
 
 
 @inlined
 def backward(out: Any, weights: np.ndarray, delta: Any, first: int, count: int) -> None:
     """out = weights[:, first : first + count].T @ delta."""
     depth, columns = weights.shape
-    _product(rows_of(out, TILE), rows_of(weights, 1)[first:], 1, columns, rows_of(delta, TILE), count, depth)
-
-
-@inlined
-def _dot(d: Any, x: Any) -> Any:
-    """Partial sums of the product of two rows."""
-    return fma(d[3], x[3], fma(d[2], x[2], fma(d[1], x[1], d[0] * x[0])))
-
-
-@inlined
-def _four_dots(d: Any, x: Any) -> Any:
-    return fold(fold(_dot(d, x), _dot(d, x[4:])), fold(_dot(d, x[8:]), _dot(d, x[12:])))
+    _multiply(rows_of(out, 1), rows_of(weights, 1)[first:], plain(1), columns, rows_of(delta, 1), count, depth)
 
 
 @compiled
-def _outer(out: Any, delta: Any, x: Any, count: int, blocks: int) -> None:
-    for block in range(blocks):
-        rows = x[block * BATCH :]
-        for i in range(count):
-            d = delta[4 * i :]
-            low, high = (
-                fold(_four_dots(d, rows), _four_dots(d, rows[16:])),
-                fold(_four_dots(d, rows[32:]), _four_dots(d, rows[48:])),
-            )
-            out[i * blocks + block] = fold(low, high)
+def transpose(out: Any, x: Any, count: int, columns: int) -> None:
+    """From `count` rows of so many columns, both multiples of `SQUARE`."""
+    for i in range(0, count, SQUARE):
+        for j in range(0, columns, SQUARE):
+            transpose_square(out[j * count + i :], count, x[i * columns + j :], columns)
+
+
+@compiled
+def _outer(out: Any, delta: Any, x: Any, count: int, tiles: int, width: int) -> None:
+    turned, batch, one = stack_rows(BATCH, out), plain(BATCH), plain(1)
+    for tile in range(tiles):
+        transpose(rows_of(turned, 1), x[tile * width * BATCH :], width, batch)
+        _product(out[tile:], tiles, delta, batch, one, turned, one, count, batch)
 
 
 @inlined
 def outer(gradient: np.ndarray, delta: Any, x: Any) -> None:
     """gradient = delta @ x.T. Its columns number a multiple of `WIDTH`."""
-    count, columns = gradient.shape
-    _outer(rows_of(gradient, WIDTH), rows_of(delta, WIDTH), rows_of(x, WIDTH), count, columns // WIDTH)
+    (count, columns), left, right = gradient.shape, rows_of(delta, 1), rows_of(x, 1)
+    if columns % TILE:
+        _outer(rows_of(gradient, WIDTH), left, right, count, columns // WIDTH, plain(WIDTH))
+    else:
+        _outer(rows_of(gradient, TILE), left, right, count, columns // TILE, plain(TILE))
 
 
 @compiled

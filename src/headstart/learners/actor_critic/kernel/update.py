@@ -9,13 +9,14 @@ from headstart.learners.actor_critic.kernel import actor, critic
 from headstart.learners.actor_critic.kernel.actor import OUT, Actor
 from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
 from headstart.learners.actor_critic.kernel.intrinsics import total
-from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward
+from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward, plain, transpose
 from headstart.reservoir.kernel.lanes import fma, rows_of, where
 
 # A row of the buffer has the features, the action's levels, which discrete actions were allowed, and then these two.
 REWARD, STATUS = -2, -1
 CUT, ACTED, TERMINAL = range(3)  # a status: nothing is known of what followed; the next row followed; nothing could
 RETURN, BOOTSTRAP, ENTROPY = range(3)  # the rows of `Batch.sums`
+CENTRE, SCALE = range(2)  # a value is the centre, plus the scale times what a critic says
 DISCRETE, CONTINUOUS = range(2)  # each has a temperature
 
 
@@ -31,25 +32,25 @@ class Rules(NamedTuple):
 
     discount: float
     steps: int  # of rewards, before a return bootstraps
-    reward_gain: float
     pessimism: float  # 0 trusts the twins' mean, and 1 the lower
-    gap: float  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
-    critic_rate: float
-    actor_rate: float
-    temperature_rate: float
-    decay: float
-    critic_follow: float  # how fast the slow copies follow
-    actor_follow: float
     discrete_entropy: float  # what the temperatures aim for
     continuous_entropy: float
-    actor_every: int  # updates; 0 for never
-    bonus: float
-    judges: int
+    critic_rate: float
+    actor_rate: float
+    curiosity: float = 0.0  # a reward for the square of each normalised input, in units of value
+    gap: float = 0.5  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
+    temperature_rate: float = 5e-3
+    critic_decay: float = 0.1  # without decay the weights grow until units saturate, and learning stalls
+    actor_decay: float = 0.15
+    critic_follow: float = 0.03  # how fast the slow copies follow
+    actor_follow: float = 0.02
+    actor_every: int = 2  # updates; 0 for never
 
 
 class Batch(NamedTuple):
     """Rows of `BATCH` lanes."""
 
+    samples: np.ndarray  # (2, BATCH, columns): the next two, before they are transposed
     now: np.ndarray  # the normalised features, then the continuous levels
     later: np.ndarray  # the same where the return bootstraps
     chosen: np.ndarray  # (D,): one-hot in each group
@@ -62,29 +63,34 @@ class Batch(NamedTuple):
 
 
 @compiled
-def gather(batch: Batch, shape: Shape, rules: Rules, rows: np.ndarray, picks: np.ndarray, scaling: np.ndarray) -> None:
-    """Fill the batch from those rows of the buffer. `scaling` has the features' centres and gains."""
+def gather(
+    batch: Batch, shape: Shape, rules: Rules, rows: np.ndarray, picks: np.ndarray, scaling: np.ndarray, unit: np.ndarray
+) -> None:
+    """Fill the batch from those rows. `scaling` has the features' centres and gains, and `unit` the values'."""
     features, levels = shape.features, shape.features + shape.discrete
-    masks = levels + shape.continuous
-    now, later, chosen, allowed, sums = batch.now, batch.later, batch.chosen, batch.allowed, batch.sums
+    masks, columns = levels + shape.continuous, len(batch.now)
+    chosen, allowed, sums, centre, gain = batch.chosen, batch.allowed, batch.sums, scaling[0], scaling[1]
     for lane in range(BATCH):
         first = last = picks[lane]
         gained, weight = 0.0, 1.0
         while last < first + rules.steps and rows[last, STATUS] == ACTED:
             gained, weight, last = gained + weight * rows[last, REWARD], weight * rules.discount, last + 1
-        sums[RETURN, lane] = gained * rules.reward_gain
-        sums[BOOTSTRAP, lane] = weight * (rows[last, STATUS] != TERMINAL)
+        weight *= rows[last, STATUS] != TERMINAL
+        sums[RETURN, lane], sums[BOOTSTRAP, lane] = (gained + (weight - 1) * unit[CENTRE]) / unit[SCALE], weight
         here, there = rows_of(rows[first], 1), rows_of(rows[last], 1)
+        now, later = rows_of(batch.samples[0, lane], 1), rows_of(batch.samples[1, lane], 1)
         for k in range(features):
-            now[k, lane], later[k, lane] = here[k, 0], there[k, 0]
+            now[k, 0], later[k, 0] = (here[k, 0] - centre[k]) * gain[k], (there[k, 0] - centre[k]) * gain[k]
         for k in range(shape.continuous):
-            now[features + k, lane] = here[levels + k, 0]
+            now[features + k, 0] = here[levels + k, 0]
         for k in range(shape.discrete):
             chosen[k, lane] = here[features + k, 0]
             allowed[0, k, lane], allowed[1, k, lane] = here[masks + k, 0], there[masks + k, 0]
-    for x in rows_of(now, BATCH), rows_of(later, BATCH):
-        for k in range(features):
-            x[k] = (x[k] - scaling[0, k]) * scaling[1, k]
+    for i, x in enumerate((batch.now, batch.later)):
+        transpose(rows_of(x, 1), rows_of(batch.samples[i], 1), plain(BATCH), columns)
+    returns, seen = rows_of(sums[RETURN], BATCH), rows_of(batch.later, BATCH)
+    for k in range(1, 1 + shape.inputs if rules.curiosity else 0):
+        returns[0] = fma(seen[k] * seen[k], rules.curiosity, returns[0])
 
 
 @inlined
@@ -102,12 +108,6 @@ def _blame(outputs: Any, delta: Any, chances: Any, count: int) -> None:
     outputs[0] = delta
     for row in range(count):
         outputs[1 + row] = delta * chances[row]
-
-
-@inlined
-def _first_share(one: Any, other: Any, pessimism: float) -> Any:
-    """The weight of the first twin's value."""
-    return where(one < other, 0.5 + pessimism / 2, 0.5 - pessimism / 2)
 
 
 @compiled
@@ -132,8 +132,8 @@ def aim(
         critic.evaluate(slow, twin, x, shape.features + shape.continuous, batch.critics)
     one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
     other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
-    value = fma(one - other, _first_share(one, other, rules.pessimism), other)
-    sums[RETURN] = fma(fma(sums[ENTROPY], temperature * rules.bonus, value), sums[BOOTSTRAP], sums[RETURN])
+    value = fma(one - other, where(one < other, 1 + rules.pessimism, 1 - rules.pessimism) * 0.5, other)
+    sums[RETURN] = fma(fma(sums[ENTROPY], temperature, value), sums[BOOTSTRAP], sums[RETURN])
 
 
 @compiled
@@ -163,17 +163,16 @@ def improve(
     batch: Batch,
     shape: Shape,
     ends: np.ndarray,
-    rules: Rules,
     policy: Actor,
     gradient: Actor,
     critics: Critics,
     noise: Any,
     temperatures: np.ndarray,
-    judge: int,
+    twin: int,
 ) -> tuple[float, float]:
     """After `criticise`, the actor's gradient, and the mean discrete and continuous entropy.
 
-    The logits move towards the softmax of the advantages, and the continuous actions up the slope of the soft value.
+    The logits move towards the softmax of the advantages, and the continuous actions up one twin's soft value.
     """
     x, sums, allowed = rows_of(batch.now, BATCH), rows_of(batch.sums, BATCH), rows_of(batch.allowed, BATCH)
     chances, wanted = rows_of(batch.chances[0], BATCH), rows_of(batch.chances[1], BATCH)
@@ -188,24 +187,12 @@ def improve(
     sums[ENTROPY] = 0
     if count:
         actor.squash(levels, out[shape.discrete :], noise, count, sums[ENTROPY:])
-        slopes, part = rows_of(batch.actor[actor.SCRATCH], BATCH), rows_of(batch.deltas[1], BATCH)
-        for twin in range(TWINS):
-            if rules.judges == 2 or twin == judge:
-                critic.evaluate(critics, twin, x, shape.features + count, batch.critics)
-        one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
-        other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
-        share = _first_share(one, other, rules.pessimism)
-        for i in range(count):
-            slopes[i] = 0
-        for twin in range(TWINS):
-            if rules.judges == 2 or twin == judge:
-                own = share * 0 + 1 if rules.judges == 1 else 1 - share if twin else share
-                _blame(critic.outputs(batch.critics, twin), own, chances, shape.discrete)
-                critic.propagate(critics, twin, batch.critics, batch.deltas)
-                backward(part, critics.first[twin], batch.deltas[0], shape.features, count)
-                for i in range(count):
-                    slopes[i] = slopes[i] + part[i]
-        actor.squash_backward(out[shape.discrete :], slopes, levels, noise, count, float(temperatures[CONTINUOUS]))
+        critic.evaluate(critics, twin, x, shape.features + count, batch.critics)
+        _blame(critic.outputs(batch.critics, twin), 1, chances, shape.discrete)
+        critic.propagate(critics, twin, batch.critics, batch.deltas)
+        slopes = rows_of(batch.deltas[1], BATCH)
+        backward(slopes, critics.first[twin], batch.deltas[0], shape.features, count)
+        actor.squash_backward(out[shape.discrete :], slopes, levels, noise, count, temperatures[CONTINUOUS])
     actor.differentiate(gradient, policy, x, batch.actor)
     return discrete_entropy, total(sums[ENTROPY]) / BATCH
 
@@ -219,6 +206,7 @@ def update(
     rows: np.ndarray,
     picks: np.ndarray,
     scaling: np.ndarray,
+    unit: np.ndarray,
     normals: np.ndarray,
     actors: tuple[Actor, Actor, Actor],
     critics: tuple[Critics, Critics, Critics],
@@ -231,25 +219,15 @@ def update(
     for i in range(len(picks)):
         counts[0] += 1
         noise = rows_of(normals, BATCH)[counts[0] * 2 * shape.continuous % (len(normals) - 2 * shape.continuous) :]
-        gather(batch, shape, rules, rows, picks[i], scaling)
+        gather(batch, shape, rules, rows, picks[i], scaling, unit)
         aim(batch, shape, ends, rules, actors[0], critics[2], noise, temperatures[CONTINUOUS])
         criticise(batch, shape, ends, rules.gap, critics[0], critics[1])
-        adam(critic_state, counts[0], rules.critic_rate, rules.decay, rules.critic_follow)
+        adam(critic_state, counts[0], rules.critic_rate, rules.critic_decay, rules.critic_follow)
         if rules.actor_every and counts[0] % rules.actor_every == 0:
             counts[1] += 1
-            entropies = improve(
-                batch,
-                shape,
-                ends,
-                rules,
-                actors[0],
-                actors[1],
-                critics[0],
-                noise[shape.continuous :],
-                temperatures,
-                counts[1] % TWINS,
-            )
-            adam(actor_state, counts[1], rules.actor_rate, 0.0, rules.actor_follow)
+            twin, noise = counts[1] % TWINS, noise[shape.continuous :]
+            entropies = improve(batch, shape, ends, actors[0], actors[1], critics[0], noise, temperatures, twin)
+            adam(actor_state, counts[1], rules.actor_rate, rules.actor_decay, rules.actor_follow)
             for kind, wanted in enumerate((rules.discrete_entropy, rules.continuous_entropy)):
                 change = 1 + rules.temperature_rate * np.sign(wanted - entropies[kind])
                 temperatures[kind] = min(max(temperatures[kind] * change, 1e-6), 1.0)

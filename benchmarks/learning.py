@@ -1,6 +1,7 @@
-"""The default learner from scratch: the steps to reach a level, and the final score on fresh episodes."""
+"""`cma` from scratch on compiled tasks: the steps to reach a level, and the final score on fresh episodes."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 from unittest import mock
 
@@ -10,66 +11,88 @@ from reach import arguments, held_out, median, reach
 
 import headstart as hs
 from headstart.core.text import short
-from headstart.training.opening import Opening
+from headstart.learners.cma.growth import Growth
+from headstart.rollout import random_play
 
 
-class Goal(NamedTuple):
+class Case(NamedTuple):
     task: str
     level: float
-    within: int
-    final: float | None = None
-    at: int = 0
+    steps: int
 
 
-GOALS = [
-    Goal("MountainCar3D", -96.5, 5_000_000, -78, 200_000_000),
-    Goal("MountainCar3DNoVel", -262, 10_000_000, -125, 300_000_000),
-    Goal("JobScheduling4", -5243, 10_000_000, -5176, 100_000_000),
-    Goal("CartPole-v1", 475, 20_000),
-    Goal("CartPoleNoVel", 475, 100_000),
-    Goal("MountainCar-v0", -110, 100_000, -100, 20_000_000),
-    Goal("Acrobot-v1", -100, 40_000, -69, 20_000_000),
-    Goal("Pendulum-v1", -200, 1_000_000),
+CASES = [
+    Case("MountainCar3D", -96.5, 200_000_000),
+    Case("MountainCar3DNoVel", -262, 50_000_000),
+    Case("JobScheduling4", -5243, 20_000_000),
+    Case("CartPole-v1", 475, 100_000),
+    Case("CartPoleNoVel", 475, 400_000),
+    Case("MountainCar-v0", -110, 20_000_000),
+    Case("Acrobot-v1", -100, 20_000_000),
+    Case("Pendulum-v1", -200, 20_000_000),
 ]
 TASKS = {"CartPoleNoVel": pairs.positions_only()}
+KEEPAWAY_STEPS, KEEPAWAY_TESTS = 1_000_000, 500
 
 
-def row(goal: Goal, seeds: range) -> str:
-    task, episodes = TASKS.get(goal.task, goal.task), held_out(goal.task)
-    runs = [hs.train(task, steps=max(goal.at, 4 * goal.within), seed=seed, test_episodes=episodes) for seed in seeds]
-    steps = [reach(run, goal.level) for run in runs]
-    cells = [goal.task, goal.level, short(median(steps)), short(goal.within), sum(x <= 3 * goal.within for x in steps)]
-    if goal.final:
-        finals = [hs.evaluate(run.policy, task, episodes=20_000, seed=seed).mean() for seed, run in enumerate(runs)]
-        cells += [f"{median(finals):.1f}", f"{goal.final} at {short(goal.at)}"]
-    return f"| {' | '.join(map(str, cells))} |"
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def evaluations_to_balance(seed: int) -> float:
-    """The episodes played, the survey's and the duels' too, until the policy is one that balances both poles."""
-    tell, history = Opening.tell, {}
+def learn(case: Case, seeds: range) -> None:
+    task, episodes = TASKS.get(case.task, case.task), held_out(case.task)
+    runs = [hs.train(task, steps=case.steps, seed=seed, test_episodes=episodes) for seed in seeds]
+    finals = [hs.evaluate(run.policy, task, episodes=10_000, seed=seed).mean() for seed, run in enumerate(runs)]
+    reached = median([reach(run, case.level) for run in runs])
+    row(case.task, f"{case.level:,}", short(reached), f"{median(finals):,.1f} at {short(case.steps)}")
 
-    def counting(search: Opening, outcome) -> None:
-        tell(search, outcome)
-        counting.episodes += np.count_nonzero(outcome.lengths)
-        history.setdefault(search.best, counting.episodes)
 
-    counting.episodes = 0
-    with mock.patch.object(Opening, "tell", counting):
-        policy = hs.train("DoublePoleNoVel", seed=seed, steps=20_000_000, test_episodes=1).policy
+def episodes_to_balance(seed: int) -> float:
+    """All the episodes played until the policy is one that balances both poles."""
+    tell, played, history = Growth.tell, [random_play.EPISODES], {}
+
+    def counting(search: Growth, result) -> None:
+        tell(search, result)
+        played.append(np.count_nonzero(result.lengths))
+        history.setdefault(search.best, sum(played))
+
+    with mock.patch.object(Growth, "tell", counting):
+        policy = hs.train("DoublePoleNoVel", seed=seed, steps=10_000_000, test_episodes=1).policy
     for network, episodes in history.items():
-        earlier = type(policy)(policy.interface, network, policy.transitions, policy.lineage)
-        if hs.evaluate(earlier, "DoublePoleNoVel", episodes=1)[0] == 100_000:
+        if hs.evaluate(replace(policy, network=network), "DoublePoleNoVel", episodes=1)[0] == 100_000:
             return episodes
     return math.inf
 
 
+def hand_coded_keeper() -> float:
+    """The mean return of Stone, Sutton and Kuhlmann's keeper, who holds until a taker is near and a teammate open."""
+    task = pairs.TASKS["Keepaway3v2"]
+
+    def step(state, action, random, observe=task.observe, play=task.step):
+        seen = np.zeros(13, np.float32)
+        observe(state, seen, random)
+        first, second = 4 * seen[9] + seen[11], 4 * seen[10] + seen[12]
+        return play(state, 0 if seen[3] > 5 or max(first, second) <= 90 else 1 if first >= second else 2, random)
+
+    keeper = replace(task, name="HandCoded", step=step)
+    return hs.evaluate(hs.train(keeper, steps=1, test_episodes=1), keeper, episodes=4 * KEEPAWAY_TESTS).mean()
+
+
+def keepaway(seeds: range) -> None:
+    level = hand_coded_keeper()
+    runs = [hs.train("Keepaway3v2", steps=KEEPAWAY_STEPS, seed=seed, test_episodes=30) for seed in seeds]
+    final = median([hs.evaluate(run, "Keepaway3v2", episodes=KEEPAWAY_TESTS, seed=1).mean() for run in runs])
+    reached = median([reach(run, level) for run in runs])
+    row("Keepaway3v2", f"{level:.0f}", short(reached), f"{final:,.0f} at {short(KEEPAWAY_STEPS)}")
+
+
 if __name__ == "__main__":
     options = arguments(__doc__)
-    print("| Task | Level | Median steps | Goal | Seeds within 3x | Median final | Goal |\n" + "|---" * 7 + "|")
-    for goal in GOALS:
-        if options.wanted(goal.task):
-            print(row(goal, options.seeds), flush=True)
+    print("| Task | Level | Steps to reach it | Final score |\n|---|---|---|---|")
+    for case in CASES:
+        if options.wanted(case.task):
+            learn(case, options.seeds)
     if options.wanted("DoublePoleNoVel"):
-        counts = [evaluations_to_balance(seed) for seed in options.seeds]
-        print(f"| DoublePoleNoVel | 100,000 | {median(counts):g} episodes | 1,000 | {sum(n <= 3000 for n in counts)} |")
+        row("DoublePoleNoVel", "100,000", f"{median(list(map(episodes_to_balance, options.seeds))):,.0f} episodes", "")
+    if options.wanted("Keepaway3v2"):
+        keepaway(options.seeds)

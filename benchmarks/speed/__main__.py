@@ -9,7 +9,7 @@ from measure import HEADING
 
 from headstart.core.pool import ONE_THREAD
 
-PARTS = "near", "car_jax", "car_gymnasium", "sparse", "cores", "stepping", "startup"
+PARTS = "actor_critic", "car_jax", "car_gymnasium", "near", "peak", "sparse", "cores", "stepping", "startup"
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")

@@ -8,26 +8,40 @@ episode a point.
 import itertools
 import math
 
-from level import NAME, passes
+from level import NAME, passes, time_to_level
 from measure import ratio_row, timed
 
 import headstart as hs
-from headstart.training.testing import grid
+from headstart.learners.budget import grid
 
-LEAST_STEPS, MOST_STEPS = 10_000, 2_000_000
+LEAST_STEPS = 10_000
 
 
-def ours(task, seed):
-    """The CPU seconds and the budget of the shortest run that passes."""
-    for steps in itertools.takewhile(lambda steps: steps <= MOST_STEPS, grid()):
-        if steps >= LEAST_STEPS:
-            seconds, run = timed(hs.train, task, steps=steps, seed=seed, workers=1, test_episodes=1)
+def ours(seeds, **options):
+    """The CPU seconds, the budget and the seed of the median run. Slower ones need not be played to their end."""
+    options |= {"learner": "cma", "workers": 1, "test_episodes": 1}
+    hs.train(NAME, steps=LEAST_STEPS, **options)  # loads the kernels
+    passed = {}
+    for steps in itertools.dropwhile(lambda steps: steps < LEAST_STEPS, grid()):
+        for seed in sorted(set(range(seeds)) - passed.keys()):
+            seconds, run = timed(hs.train, NAME, steps=steps, seed=seed, **options)
             if passes(lambda policy=run.policy: policy.reset() or policy.act):
-                return seconds, steps
-    return math.inf, MOST_STEPS
+                passed[seed] = seconds, steps, seed
+        if len(passed) > seeds // 2:
+            return sorted(passed.values())[seeds // 2]
 
 
-def report(work, our_time, peer, their_time, cap, target):
+def theirs(rounds, seeds, cap):
+    """A peer's seconds, generations and seed in its median run. A run stops once it is sure to be slower than that."""
+    runs = []
+    for seed in range(seeds):
+        runs = sorted([*runs, (*time_to_level(rounds(seed), cap), seed)])
+        if len(runs) > seeds // 2:
+            cap = min(cap, runs[seeds // 2][0])
+    return runs[seeds // 2]
+
+
+def report(work, our_time, peer, their_time, cap=math.inf):
     capped, their_time = their_time > cap, min(their_time, cap)
-    theirs = f"{peer}: {'over ' if capped else ''}{their_time:.3g} s"
-    ratio_row(f"{NAME} to -110, {work}", f"{our_time:.3g} s", theirs, their_time / our_time, target, capped)
+    against = f"{peer}: {'over ' if capped else ''}{their_time:.3g} s"
+    ratio_row(f"{NAME} to -110, {work}", f"{our_time:.3g} s", against, their_time / our_time, bound=capped)

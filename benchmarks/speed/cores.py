@@ -16,12 +16,12 @@ def near(workers):
 def study(workers):
     """The whole command, up to its written report."""
     with tempfile.TemporaryDirectory() as folder:
-        options = "--seeds", 40, "--workers", workers, "-o", Path(folder) / "study"
+        options = "--seeds", 30, "--workers", workers, "-o", Path(folder) / "study"
         return process(HEADSTART, "compare", "MountainCar2D", "MountainCar3D", *options)[0]
 
 
 if __name__ == "__main__":
     hs.compare("MountainCar2D", "MountainCar3D", seeds=2, steps=10_000, workers=1)  # fills the disk cache
-    for work, seconds, target in ("one NEAR run", near, 1.7), ("a study of 40 seeds", study, 1.8):
+    for work, seconds in ("one NEAR run", near), ("a study of 30 seeds", study):
         one, two = seconds(1), seconds(2)
-        ratio_row(f"Two cores, {work}", f"{two:.3g} s", f"one core {one:.3g} s", one / two, target)
+        ratio_row(f"Two cores, {work}", f"{two:.3g} s", f"one core {one:.3g} s", one / two)

@@ -7,21 +7,16 @@ import time
 from pathlib import Path
 
 HEADSTART = str(Path(sys.executable).with_name("headstart"))
-HEADING = "| Work | headstart | Against | Result | Target | Met |\n|---|---|---|---|---|---|"
+HEADING = "| Work | headstart | Against | Result |\n|---|---|---|---|"
 
 
-def row(*cells, met=None):
-    print("|", " | ".join([*cells, {None: "", True: "yes", False: "**no**"}[met]]), "|", flush=True)
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
 
 
-def ratio_row(work, ours, theirs, ratio, target=None, bound=False):
+def ratio_row(work, ours, theirs, ratio, *, bound=False):
     """`bound` says that the peer was stopped at its cap."""
-    result = f"{'at least ' if bound else ''}{ratio:.{2 if ratio < 3 else 1}f}x"
-    row(work, ours, theirs, result, f"{target:g}x" if target else "", met=target and bool(ratio >= target))
-
-
-def limit_row(work, value, unit, limit):
-    row(work, "", "", f"{value:.3g} {unit}", f"under {limit:g} {unit}", met=value < limit)
+    row(work, ours, theirs, f"{'at least ' if bound else ''}{ratio:.{2 if ratio < 3 else 1}f}x")
 
 
 def one_core():

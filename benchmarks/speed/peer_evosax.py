@@ -1,4 +1,4 @@
-"""evosax's CMA-ES on gymnax's mountain car. As a script, it takes the generations and `rounds`' arguments.
+"""evosax's CMA-ES on a linear policy for gymnax's mountain car. As a script, it takes the generations and the seed.
 
 A generation is one compiled call. It uses `step_env`, which skips gymnax's automatic reset, and it ends as soon as
 every episode has. Inputs are standardised by hand.
@@ -17,40 +17,32 @@ from level import FIRST_SEED, LEVEL, TESTS
 from measure import tune_jax
 
 CENTRE, SPREAD = np.float32([-0.5, 0]), np.float32([0.3, 0.02])
+POPULATION, EPISODES = 32, 2  # the fastest of six settings
 
 
-def think(xp, weights, units, observation):
-    inputs = xp.concatenate([xp.ones(1), (observation - CENTRE) / SPREAD])
-    units = xp.tanh((weights[3:] * xp.concatenate([inputs, units])).sum(1))
-    return units, (weights[:3] * xp.concatenate([inputs, units])).sum(1).argmax()
+def think(xp, weights, observation):
+    return (weights * xp.concatenate([xp.ones(1), (observation - CENTRE) / SPREAD])).sum(1).argmax()
 
 
 def policy(weights):
-    units = np.zeros(len(weights) - 3)
-
-    def act(observation):
-        units[:], action = think(np, weights, units, observation)
-        return int(action)
-
-    return act
+    return lambda observation: int(think(np, weights, observation))
 
 
 @functools.cache
-def program(size, population, episodes):
+def program():
     env, settings = gymnax.make("MountainCar-v0")
-    origin = np.zeros((3 + size, 3 + size), np.float32)
-    strategy = CMA_ES(population, origin)
+    origin = np.zeros((3, 3), np.float32)
+    strategy = CMA_ES(POPULATION, origin)
     options = strategy.default_params
 
     def cost(weights, observation, state):
         def step(carry):
-            units, observation, state, _ = carry
-            units, action = think(jnp, weights, units, observation)
+            observation, state, _ = carry
+            action = think(jnp, weights, observation)
             observation, state, _, done, _ = env.step_env(jax.random.key(0), state, action, settings)
-            return units, observation, state, done | (state.time >= settings.max_steps_in_episode)
+            return observation, state, done | (state.time >= settings.max_steps_in_episode)
 
-        start = jnp.zeros(size), observation, state, False
-        return jax.lax.while_loop(lambda carry: ~carry[3], step, start)[2].time
+        return jax.lax.while_loop(lambda carry: ~carry[2], step, (observation, state, False))[1].time
 
     def mean_cost(weights, starts):
         return jax.vmap(cost, (None, 0, 0))(weights, *starts).mean()
@@ -72,7 +64,7 @@ def program(size, population, episodes):
     def generation(key, state):
         key, asking, playing, telling = jax.random.split(key, 4)
         points, state = strategy.ask(asking, state, options)
-        starts = jax.vmap(env.reset_env, (0, None))(jax.random.split(playing, episodes), settings)
+        starts = jax.vmap(env.reset_env, (0, None))(jax.random.split(playing, EPISODES), settings)
         costs = jax.vmap(mean_cost, (0, None))(points, starts)
         state, _ = strategy.tell(telling, points, costs, state, options)
         return key, state, (strategy.get_mean(state), points[costs.argmin()])
@@ -80,9 +72,9 @@ def program(size, population, episodes):
     return start, generation, promising
 
 
-def rounds(seed, units, population, episodes):
+def rounds(seed):
     """After each generation, the distribution's mean and the generation's best."""
-    start, generation, promising = program(units, population, episodes)
+    start, generation, promising = program()
     key, state = start(seed)
     while True:
         key, state, best = jax.block_until_ready(generation(key, state))
@@ -91,6 +83,6 @@ def rounds(seed, units, population, episodes):
 
 if __name__ == "__main__":
     tune_jax()
-    generations, *arguments = map(int, sys.argv[1:])
-    for _ in zip(range(generations), rounds(*arguments), strict=False):
+    generations, seed = map(int, sys.argv[1:])
+    for _ in zip(range(generations), rounds(seed), strict=False):
         pass

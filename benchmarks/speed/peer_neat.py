@@ -8,10 +8,11 @@ import gymnasium
 import neat
 from level import NAME
 
+EPISODES = 2  # for each genome; with 25 feed-forward genomes, the fastest of five settings
+
 
 def policy(genome, config):
-    kind = neat.nn.FeedForwardNetwork if config.genome_config.feed_forward else neat.nn.RecurrentNetwork
-    network = kind.create(genome, config)
+    network = neat.nn.FeedForwardNetwork.create(genome, config)
 
     def act(observation):
         position, velocity = observation.tolist()
@@ -21,23 +22,22 @@ def policy(genome, config):
     return act
 
 
-def rounds(seed, population, episodes, recurrent):
+def rounds(seed):
     """After each generation, its best genome. A generation's genomes all play the same episodes."""
     parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
     config = neat.Config(*parts, str(Path(__file__).with_name("neat.ini")))
-    config.pop_size, config.genome_config.feed_forward = population, not recurrent
     random.seed(seed)  # neat-python draws from the global generator
     env, evolution, best = gymnasium.make(NAME, disable_env_checker=True), neat.Population(config), []
 
     def score(genomes, config):
-        starts = [random.randrange(10**6) for _ in range(episodes)]
+        starts = [random.randrange(10**6) for _ in range(EPISODES)]
         for _, genome in genomes:
             genome.fitness = 0.0
             for start in starts:
                 act, observation, over = policy(genome, config), env.reset(seed=start)[0], False
                 while not over:
                     observation, reward, terminated, truncated, _ = env.step(act(observation))
-                    genome.fitness, over = genome.fitness + reward / episodes, terminated or truncated
+                    genome.fitness, over = genome.fitness + reward / EPISODES, terminated or truncated
         best[:] = [max((genome for _, genome in genomes), key=lambda genome: genome.fitness)]
 
     while True:

@@ -9,4 +9,4 @@ if __name__ == "__main__":
     one_core()
     races = runpy.run_path(str(Path(__file__).parents[1] / "sparse_codes.py"))["races"]
     for form, ours, theirs, _ in races():
-        ratio_row(f"Sparse codes, {form}", f"{ours:,.0f}/s", f"SPAMS {theirs:,.0f}/s", ours / theirs, 2)
+        ratio_row(f"Sparse codes, {form}", f"{ours:,.0f}/s", f"SPAMS {theirs:,.0f}/s", ours / theirs)

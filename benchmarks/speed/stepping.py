@@ -1,4 +1,4 @@
-"""The share of a Python environment's bare stepping rate that training keeps."""
+"""The share of a Python environment's bare stepping rate that `cma` keeps."""
 
 import statistics
 
@@ -8,7 +8,7 @@ from measure import one_core, row, timed
 
 import headstart as hs
 
-STEPS, REPEATS, TARGET = 100_000, 3, 0.8
+STEPS, REPEATS = 50_000, 3
 
 
 def bare(env, actions):
@@ -26,15 +26,15 @@ def rates(name, seed):
         return gymnasium.make(name, disable_env_checker=True)
 
     env = make()
-    seconds, run = timed(hs.train, make, steps=STEPS, seed=seed, workers=1)
+    seconds, run = timed(hs.train, make, learner="cma", steps=STEPS, seed=seed, workers=1)
     actions = np.random.default_rng(seed).integers(env.action_space.n, size=STEPS).tolist()
     return (run.steps + run.test_steps) / seconds, STEPS / timed(bare, env, actions)[0]
 
 
 if __name__ == "__main__":
     one_core()
-    hs.train(lambda: gymnasium.make("CartPole-v1"), steps=1000, workers=1)  # loads the kernel
+    hs.train(lambda: gymnasium.make("CartPole-v1"), learner="cma", steps=1000, workers=1)  # loads the kernel
     for name in "CartPole-v1", "MountainCar-v0", "Acrobot-v1":
         ours, most = map(statistics.median, zip(*(rates(name, seed) for seed in range(REPEATS)), strict=True))
-        cells = f"{ours / 1e3:.0f}k steps/s", f"bare {most / 1e3:.0f}k", f"{ours / most:.0%}", f"{TARGET:.0%}"
-        row(f"Training in Gymnasium's {name}", *cells, met=ours / most >= TARGET)
+        cells = f"{ours / 1e3:.0f}k steps/s", f"bare {most / 1e3:.0f}k", f"{ours / most:.0%}"
+        row(f"`cma` in Gymnasium's {name}", *cells)

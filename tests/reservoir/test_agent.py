@@ -75,16 +75,20 @@ def test_the_kernel_the_agent_and_numpy_agree_on_a_network_that_hears_its_action
         np.testing.assert_allclose(agent.values, values, atol=1e-3)
 
 
-@pytest.mark.parametrize("episodes", [3, 1000])
-def test_a_network_plays_alike_alone_and_among_others_in_any_number_of_lanes(episodes):
+@pytest.mark.parametrize("sarsa", [Sarsa(), Sarsa(1e-4, 0.9, 0.1)])
+def test_a_network_plays_alike_alone_and_among_others_in_any_number_of_lanes(sarsa, monkeypatch):
     task = DISCRETE["compiled"]
-    networks = [random_network(task.interface, units, units, Scaler.declared(task)) for units in (7, 0, 11, 9)]
+    networks = [random_network(task.interface, units, units, Scaler.declared(task)) for units in (7, 0, 21, 9)]
     networks[2] = hearing(networks[2])
     networks[3].w[:, 4:] = 0
-    together = play(task, RolloutBatch.of(networks, keys(episodes), horizon=300)).returns
-    for network, returns in zip(networks, together, strict=True):
-        alone = play(task, RolloutBatch.of([network], keys(episodes), horizon=300)).returns
-        np.testing.assert_array_equal(alone[0], returns)
+
+    def returns(networks):
+        return play(task, RolloutBatch.of(networks, keys(25), sarsa=sarsa, horizon=300)).returns
+
+    alone = np.vstack([returns([network]) for network in networks])
+    np.testing.assert_array_equal(returns(networks), alone)
+    monkeypatch.setattr("headstart.rollout.compiled._width", lambda work: 8)
+    np.testing.assert_array_equal(returns(networks), alone)
 
 
 def test_a_recording_holds_what_each_step_led_to():
@@ -144,6 +148,14 @@ def test_the_parts_of_an_action_explore_independently():
     _, transitions = played(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
     _, counts = np.unique(transitions.actions, axis=0, return_counts=True)
     assert len(counts) == 24 and np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
+
+
+def test_exploration_is_uniform_among_the_allowed_actions():
+    task = DISCRETE["masked"]
+    _, transitions = played(task, random_network(task.interface, 0), 500, Sarsa(epsilon=1))
+    places = np.take_along_axis(transitions.allowed.cumsum(axis=1), transitions.actions.astype(int), axis=1)
+    counts = np.bincount(places[:, 0].astype(int))[1:]
+    assert len(counts) == 5 and np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
 
 
 def test_ties_go_to_the_first_allowed_action():

@@ -1,7 +1,6 @@
 """Users' compiled tasks: what they may write, what they are told when they may not, and that edits take effect."""
 
 import enum
-import json
 import math
 import os
 import runpy
@@ -245,18 +244,24 @@ def test_any_edit_changes_the_fingerprint(tmp_path, monkeypatch, old, new):
     assert name() == name() != name(old, new)
 
 
+PLAY = """
+from headstart.rollout.random_play import warm_up
+from headstart.tasks.resolve import resolve
+print(*warm_up(resolve("editable.py:TASK"), 0, 1).rewards)
+"""
+
+
 def test_the_disk_cache_is_used_and_is_never_stale(tmp_path):
     cache = tmp_path / "cache"
 
-    def train():
-        command = [sys.executable, "-B", "-m", "headstart", "train", "editable.py:TASK", "--steps", "50", "--json"]
+    def reward():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, check=True)
-        return json.loads(done.stdout)["score"], {file: file.stat().st_mtime_ns for file in cache.rglob("*.nb?")}
+        printed = subprocess.check_output([sys.executable, "-Bc", PLAY], cwd=tmp_path, env=environment)
+        return float(printed), {file: file.stat().st_mtime_ns for file in cache.rglob("*.nb?")}
 
     write_task(tmp_path)
-    score, files = train()
-    assert score == TOTAL and files
-    assert train() == (TOTAL, files)
+    first, files = reward()
+    assert first == TOTAL and files
+    assert reward() == (TOTAL, files)
     write_task(tmp_path, "PAIR = 2.0", "PAIR = 3.0")
-    assert train()[0] == TOTAL - 19
+    assert reward()[0] == TOTAL - 19

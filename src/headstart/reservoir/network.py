@@ -11,8 +11,8 @@ from headstart.tasks.task import Task
 MAX_UNITS = 1000
 LOOPED = 0.001  # the least spectral radius that shows a loop among the units
 
-# A unit's role. Learners shape the free ones, and the others are fixed. For HOLD, CHANGE and DELAY, see
-# `Network.with_change` and `with_delay`. MEMORY units are the actor-critic's reservoir. If there are ACTION units,
+# A unit's role. Learners shape the free ones, and the others are fixed. For HOLD and CHANGE, see `Network.with_change`;
+# a DELAY unit ends a chain of HOLD units. MEMORY units are the actor-critic's reservoir. If there are ACTION units,
 # they are the first L and have no weights of their own: after each choice they are set to the action's levels.
 ROLES = FREE, HOLD, CHANGE, DELAY, ACTION, MEMORY = range(6)
 HOLD_GAIN = 0.01  # so small that tanh is linear
@@ -156,14 +156,6 @@ class Network:
         network, hold = replace(self.padded(self.units + 2), roles=np.append(self.roles, [HOLD, CHANGE])), self.units
         network.w_in[hold:, 1 + k] = HOLD_GAIN, gain
         network.w[hold + 1, hold] = -gain / HOLD_GAIN
-        return network
-
-    def with_delay(self, k: int, steps: int, gain: float) -> "Network":
-        """The same behaviour with a chain of more units. The last is tanh(gain * scaled input k, `steps` ago)."""
-        roles, first = np.append(self.roles, [HOLD] * steps + [DELAY]), self.units
-        network = replace(self.padded(len(roles)), roles=roles)
-        network.w_in[first, 1 + k] = HOLD_GAIN
-        network.w[first + 1 :, first:-1] = np.diag([1] * (steps - 1) + [gain / HOLD_GAIN])
         return network
 
 

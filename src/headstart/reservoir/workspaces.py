@@ -46,7 +46,6 @@ def blank_workspace(
     workspace = lay_out(cells, shape, capacity)
     status = workspace.status
     status[rows.RATE], status[rows.DISCOUNT], status[rows.EPSILON], status[rows.NOISE] = sarsa
-    status[rows.LANE] = np.arange(width)
     workspace.features[0] = workspace.allowed[:] = 1
     if len(workspace.ranges):
         workspace.ranges[:] = action_ranges(interface).reshape(-1, 1)

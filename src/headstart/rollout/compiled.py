@@ -11,7 +11,7 @@ from numba import NumbaError
 from headstart.core.errors import HeadstartError
 from headstart.reservoir.kernel import workspace as rows
 from headstart.reservoir.kernel.jobs import Work
-from headstart.reservoir.kernel.lanes import WIDEST, WIDTH
+from headstart.reservoir.kernel.lanes import REGISTER, WIDTH
 from headstart.reservoir.kernel.play import BAD_INPUT, BAD_REWARD, BAD_WRITE, fuse
 from headstart.reservoir.network import Scaler
 from headstart.reservoir.workspaces import Sarsa, blank_workspace, shape_of
@@ -22,8 +22,8 @@ from headstart.tasks.transitions import Transitions
 from headstart.tasks.user_code import is_users
 
 STEPS_A_THREAD = 20_000  # with less to do, waking a thread costs more than it saves
-MANY_EPISODES = 4000  # in a batch that repays compiling a second kernel, with more lanes
-FEW_WEIGHTS = 256  # in a network that then still fits the first cache, in every lane
+MANY_EPISODES = 4000  # in a batch that repays compiling a second kernel, with other lanes
+FEW_WEIGHTS = 256  # in a network that fits the first cache in two registers' worth of lanes
 
 NO_TRACE = np.zeros((0, 2, 0), np.float32)
 FAULTS = {
@@ -90,7 +90,7 @@ class CompiledEvaluator:
         task, horizon = self._task, min(batch.horizon, self._task.max_steps)
         cells = self._kept_cells(batch.scaler, batch.sarsa, batch.capacity, width, thread)
         try:
-            steps, fault = self._kernel(width)(cells, allowance, horizon, float(batch.floor), *work)
+            steps, fault = self._kernel(width)(cells, allowance, horizon, *work)
         except (NumbaError, AttributeError) as error:
             with blaming(f"playing {task.name}"):
                 raise _cannot_compile(task, error) from error
@@ -118,10 +118,10 @@ def _work(batch: RolloutBatch, chained: bool, trace: np.ndarray) -> Work:
 
 
 def _width(work: Work) -> int:
-    """More lanes overlap more work, if there are jobs for them and their weights stay near."""
-    if work.keys.size < MANY_EPISODES or len(work.queue) < 3 * WIDEST:
+    """Two registers of lanes overlap more work than one, if there are jobs for them and their weights stay near."""
+    if work.keys.size < MANY_EPISODES or len(work.queue) < 6 * REGISTER:
         return WIDTH
-    return WIDEST if len(work.weights) == 1 or work.weights[0].size <= FEW_WEIGHTS else WIDTH
+    return 2 * REGISTER if len(work.weights) == 1 or work.weights[0].size <= FEW_WEIGHTS else REGISTER
 
 
 def _cannot_compile(task: CompiledTask, error: Exception) -> HeadstartError:

@@ -133,6 +133,11 @@ def disturb(workspace: Workspace, units: int) -> None:
 
 
 @inlined
+def _zeros(workspace: Workspace) -> Any:
+    return where(workspace.status[CLOCK] < 0, 0, 0)
+
+
+@inlined
 def _chance(status: Any, part: int) -> Any:
     """Below 1 with probability epsilon, and then uniform: it says whether to explore, and where."""
     if status[EPSILON, 0] == 0:
@@ -143,29 +148,46 @@ def _chance(status: Any, part: int) -> Any:
 @spliced
 def _choose(workspace: Workspace) -> Any:
     """Choose in each group epsilon-greedily among those allowed, and return the action's value."""
-    status, masked = workspace.status, workspace.shape.masked
-    zero = where(status[CLOCK] < 0, 0, 0)
-    total, start = zero, 0
+    total, start = _zeros(workspace), 0
     for part in range(workspace.shape.groups):
-        count, end = zero, workspace.shape.ends[part]
-        for row in range(start, end):
-            count = count + (workspace.allowed[row] if masked else zero + 1)
-        chance = _chance(status, part)
-        exploring, ahead = chance < 1, chance * count
-        best, value, action = zero - math.inf, zero, zero
-        for row in range(start, end):
-            # Each row's merit is worked out beside the running maximum, which is all that waits for the row before.
-            q = workspace.values[row]
-            merit = where(exploring, where(ahead >= 0, row, -math.inf), q)
-            if masked:
-                merit = where(workspace.allowed[row] > 0, where(merit > LOWEST, merit, LOWEST), -math.inf)
-            ahead = ahead - (workspace.allowed[row] if masked else zero + 1)
-            better = merit > best  # ties go to the first
-            value, action = where(better, q, value), where(better, row - start, action)
-            best = where(merit > best, merit, best)
+        end, chance = workspace.shape.ends[part], _chance(workspace.status, part)
+        action, value = _best(workspace, workspace.shape.masked, start, end)
+        if bits(chance < 1):
+            other, worth = _any(workspace, workspace.shape.masked, start, end, chance)
+            action, value = where(chance < 1, other, action), where(chance < 1, worth, value)
         workspace.action[part] = action
         total, start = total + value, end
     return total
+
+
+@inlined
+def _best(workspace: Workspace, masked: bool, start: int, end: int) -> tuple[Any, Any]:
+    """The allowed action of the highest value among those rows, and that value. Ties go to the first."""
+    action = value = _zeros(workspace)
+    best = value - math.inf
+    for row in range(start, end):
+        merit = q = workspace.values[row]
+        if masked:
+            merit = where(workspace.allowed[row] > 0, where(q > LOWEST, q, LOWEST), -math.inf)
+        action, value = where(merit > best, row - start, action), where(merit > best, q, value)
+        best = where(merit > best, merit, best)
+    return action, value
+
+
+@inlined
+def _any(workspace: Workspace, masked: bool, start: int, end: int, share: Any) -> tuple[Any, Any]:
+    """The allowed action that lies that share of the way through them, and its value."""
+    action = value = count = _zeros(workspace)
+    one = count + 1
+    for row in range(start, end):
+        count = count + (workspace.allowed[row] if masked else one)
+    ahead = share * count
+    for row in range(start, end):
+        allowed = workspace.allowed[row] if masked else one
+        reached = (ahead >= 0) & (allowed > 0)
+        action, value = where(reached, row - start, action), where(reached, workspace.values[row], value)
+        ahead = ahead - allowed
+    return action, value
 
 
 @spliced
@@ -205,12 +227,12 @@ def _reinforce(workspace: Workspace, units: int, target: Any, lanes: Any) -> Non
     update = where(lanes, clip((target - status[VALUE]) * status[RATE], -LARGEST_UPDATE, LARGEST_UPDATE), 0)
     start = 0
     for part in range(workspace.shape.groups):
-        end = workspace.shape.ends[part]
-        for row in range(start, end):
-            w = workspace.weights[row * workspace.stride :]
-            gain = where(workspace.last_action[part] == row - start, update, 0)
-            for j in range(1 + workspace.shape.inputs + units):
-                w[j] = fma(gain, previous[j], w[j])
+        end, taken = workspace.shape.ends[part], workspace.last_action[part]
+        for j in range(1 + workspace.shape.inputs + units):
+            w, feature = workspace.weights[j:], previous[j]
+            for row in range(start, end):
+                place = row * workspace.stride
+                w[place] = fma(where(taken == row - start, update, 0), feature, w[place])
         start = end
 
 

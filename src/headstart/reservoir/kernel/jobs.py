@@ -63,8 +63,13 @@ def seat(workspace: Workspace, lane: int, weights: Any, capacity: int) -> None:
 @inlined
 def _copy(rows: Any, lane: int, numbers: Any, count: int, step: int) -> None:
     for i in range(count):
-        # As a vector of one, which keeps the compiler from scattering: that is several times slower.
-        rows_of(rows[i * step :], 1)[lane] = numbers[i]
+        put(rows, i * step, lane, numbers[i])
+
+
+@inlined
+def put(rows: Any, row: int, lane: int, number: Any) -> None:
+    """Set one cell as a vector of one, which keeps the compiler from scattering or masking: both are slower."""
+    rows_of(rows[row:], 1)[lane] = number
 
 
 @inlined

@@ -13,9 +13,9 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 AVX512 = binding.get_host_cpu_features().get("avx512f", False)
-WIDTH = 16  # two AVX2 registers, which hides the latency of a multiply-add
-WIDEST = 32 if AVX512 else WIDTH
-BLOCK = 8 if AVX512 else 4  # rows of weights at a time: their sums fill half the registers at most
+REGISTER, SUMS = (16, 256) if AVX512 else (8, 64)  # the floats in one vector register, and in half of all of them
+WIDTH = 16  # lanes, unless a long batch repays another number
+BLOCK = 8  # rows of weights that lie together, and are multiplied at once if their sums fit the registers
 TILE = 64  # the width at which one episode's units are worked out together
 
 FLOAT, WORD = ir.FloatType(), ir.IntType(32)
@@ -133,12 +133,16 @@ def multiply_rows(_: Any, weights: Any, strides: Any, features: Any, columns: An
     `strides` are those of i and j, and `features[0]` is 1. There are two columns at least. Weights of width 1 serve
     every lane.
     """
-    width = features.width
+    width, most = features.width, SUMS // max(features.width, REGISTER)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for first in range(0, count.literal_value, most):
+            emit_pass(builder, values, range(count.literal_value)[first : first + most])
+
+    def emit_pass(builder: Any, values: Any, rows: range) -> None:
         vector, number = ir.VectorType(FLOAT, width), values[3].type
         down, across = (builder.extract_value(values[1], i) for i in (0, 1))
-        starts = [builder.mul(down, number(i)) for i in range(count.literal_value)]
+        starts = [builder.mul(down, number(i)) for i in rows]
 
         def weight(index: Any) -> Any:
             if weights.width == width:
@@ -159,12 +163,20 @@ def multiply_rows(_: Any, weights: Any, strides: Any, features: Any, columns: An
         for phi, first, later in zip([column, *totals], [number(1), *biases], [following, *sums], strict=True):
             phi.add_incoming(first, before)
             phi.add_incoming(later, loop)
-        builder.cbranch(builder.icmp_signed("<", following, values[3]), loop, after)
+        _keep_rolled(builder.cbranch(builder.icmp_signed("<", following, values[3]), loop, after))
         builder.position_at_end(after)
-        for i, total in enumerate(sums):
+        for i, total in zip(rows, sums, strict=True):
             builder.store(total, _row(builder, values[4], number(i), width), align=4)
 
     return types.none(weights, types.UniTuple(types.int64, 2), features, types.int64, out, count), emit
+
+
+def _keep_rolled(branch: Any) -> None:
+    """Forbid unrolling the loop that ends with this branch. Most are so short that entering the copies costs more."""
+    module = branch.module
+    loop = ir.MDValue(module, [], str(len(module.metadata)))
+    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
+    branch.set_metadata("llvm.loop", loop)
 
 
 def _row(builder: Any, start: Any, index: Any, width: int) -> Any:

@@ -9,9 +9,9 @@ import numpy as np
 
 from headstart.core.jit import compiled, inlined, spliced
 from headstart.reservoir.kernel.agent import conclude, think
-from headstart.reservoir.kernel.jobs import TAKEN, claim, exchange, keep_readout, seat
+from headstart.reservoir.kernel.jobs import TAKEN, claim, exchange, keep_readout, put, seat
 from headstart.reservoir.kernel.lane_view import view_of
-from headstart.reservoir.kernel.lanes import bits, lowest_bit, rows_of, where
+from headstart.reservoir.kernel.lanes import bits, lowest_bit, rows_of
 from headstart.reservoir.kernel.rng import rng_of
 from headstart.reservoir.kernel.specialise import reached, specialised
 from headstart.reservoir.kernel.workspace import (
@@ -20,7 +20,6 @@ from headstart.reservoir.kernel.workspace import (
     FAULT,
     FENCE,
     KEY,
-    LANE,
     REWARD,
     STATUS_ROWS,
     TERMINATED,
@@ -34,7 +33,7 @@ from headstart.reservoir.kernel.workspace import (
 from headstart.tasks.compiled import CompiledTask
 from headstart.tasks.user_code import fingerprint
 
-TURN = 4  # episodes that a learning network plays before another gets its lane, so that all finish together
+TURN = 10  # episodes that a learning network plays before another gets its lane, so that all finish together
 SOUND, BAD_WRITE, BAD_INPUT, BAD_REWARD = range(4)
 
 Kernel = Callable[..., tuple[int, int]]
@@ -44,7 +43,7 @@ _kernels: dict[str, Kernel] = {}
 def fuse(task: CompiledTask, shape: Shape) -> Callable[[int], Kernel]:
     """Gives the task's kernel for any number of lanes.
 
-    `kernel(cells, allowance, horizon, floor, *work)` returns the steps spent, and SOUND or what the task did wrong.
+    `kernel(cells, allowance, horizon, *work)` returns the steps spent, and SOUND or what the task did wrong.
     """
     functions = task.reset, task.step, task.observe or _whole_state, task.allowed or _anything
     code = fingerprint([repr(shape), *reached(functions)])
@@ -74,10 +73,9 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
         status = workspace.status
         status[KEY, lane] = status[COUNTER, lane] = key
         status[CLOCK, lane] = status[TOTAL, lane] = 0
-        others = status[LANE] != lane
         for i in range(1 + inputs, 1 + inputs + capacity):
-            workspace.features[i] = where(others, workspace.features[i], 0)
-            workspace.previous[i] = where(others, workspace.previous[i], 0)
+            put(workspace.features, i, lane, 0)
+            put(workspace.previous, i, lane, 0)
         for i in range(size):
             workspace.state[i, lane] = 0
         reset(view_of(status, lane, at_state, size), rng_of(status[COUNTER:], lane))
@@ -93,7 +91,7 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
                     workspace.allowed[action, lane] = 1 if allowed(state, action) else 0
 
     @spliced
-    def move(workspace: Workspace, width: int, horizon: int, floor: float) -> int:
+    def move(workspace: Workspace, width: int, horizon: int) -> int:
         """Take every lane's action. Return the lanes whose episode is over, as bits."""
         status = workspace.status
         for lane in range(width):
@@ -101,7 +99,7 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
             reward, terminated = step(state, action_of(workspace, lane), rng_of(status[COUNTER:], lane))
             status[REWARD, lane], status[TERMINATED, lane] = reward, np.float32(1) if terminated else np.float32(0)
         status[CLOCK], status[TOTAL] = status[CLOCK] + 1, status[TOTAL] + status[REWARD]
-        return bits((status[TERMINATED] > 0) | (status[CLOCK] >= horizon) | (status[TOTAL] < floor))
+        return bits((status[TERMINATED] > 0) | (status[CLOCK] >= horizon))
 
     @inlined
     def note(workspace: Workspace, trace: np.ndarray, step: int, over: int) -> None:
@@ -117,7 +115,6 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
         cells: np.ndarray,
         allowance: int,
         horizon: int,
-        floor: float,
         weights: np.ndarray,
         traits: np.ndarray,
         order: np.ndarray,
@@ -170,7 +167,7 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
             while live and not over and steps + live <= allowance:
                 look(workspace, width)
                 think(workspace, units, numbers, heard)
-                over = move(workspace, width, horizon, floor)
+                over = move(workspace, width, horizon)
                 if steps < len(trace):
                     note(workspace, trace, steps, over)
                 steps += live

@@ -13,7 +13,6 @@ from headstart.reservoir.kernel.lanes import BLOCK, TILE
     TERMINATED,  # 1 if the last step reached a terminal state
     CLOCK,  # steps so far in the episode
     TOTAL,  # rewards so far in the episode
-    LANE,  # its number
     KEY,  # of the episode's random numbers
     COUNTER,  # the task's random counter
     VALUE,  # of the last action, when it was chosen
@@ -24,7 +23,7 @@ from headstart.reservoir.kernel.lanes import BLOCK, TILE
     FAULT,  # 0 until an input is not finite
     FENCE,  # NaN until a task writes outside its lists
     STATUS_ROWS,
-) = range(15)
+) = range(14)
 # The rows of `Workspace.traits`: the network's own size, beyond which it is padded with zeros, and two flags.
 UNITS, SQUASHED, HEARS_ACTIONS, TRAITS = range(4)
 

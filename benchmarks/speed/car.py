@@ -21,14 +21,14 @@ def ours(seeds, **options):
     """The CPU seconds, the budget and the seed of the median run. Slower ones need not be played to their end."""
     options |= {"learner": "cma", "workers": 1, "test_episodes": 1}
     hs.train(NAME, steps=LEAST_STEPS, **options)  # loads the kernels
-    passed = {}
-    for steps in itertools.dropwhile(lambda steps: steps < LEAST_STEPS, grid()):
+    passed, budgets = {}, itertools.dropwhile(lambda steps: steps < LEAST_STEPS, grid())
+    while len(passed) <= seeds // 2:
+        steps = next(budgets)
         for seed in sorted(set(range(seeds)) - passed.keys()):
             seconds, run = timed(hs.train, NAME, steps=steps, seed=seed, **options)
             if passes(lambda policy=run.policy: policy.reset() or policy.act):
                 passed[seed] = seconds, steps, seed
-        if len(passed) > seeds // 2:
-            return sorted(passed.values())[seeds // 2]
+    return sorted(passed.values())[seeds // 2]
 
 
 def theirs(rounds, seeds, cap):

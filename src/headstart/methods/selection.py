@@ -62,6 +62,8 @@ class _Selection:
             done = [each for each in alive if self._budget.spent < self._end and self._play(each, horizon)]
             if len(done) < 2:
                 break
+            if max(sum(len(steps.clock) for steps in self._episodes[each]) for each in done) < HORIZON:
+                continue  # short episodes are cheap, and a few of them say little
             alive, horizon = self._survivors(done), min(2 * horizon, UNLIMITED)
             self._budget.offer(self.candidates[alive[0]].network)
             longest = [len(self._episodes[each][-1].clock) for each in alive]

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from headstart.learners.actor_critic import warm_start
 from headstart.learners.actor_critic.resuming import restore, state_of
+from headstart.learners.actor_critic.training import Training
+from headstart.learners.actor_critic.warm_start import ABANDONED, FineTuning
 from headstart.learners.base import DEFAULT_STEPS, Learned, Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.network import Scaler
@@ -31,7 +32,7 @@ class ActorCritic:
     def learn(self, setting: Setting, start: WarmStart, budget: Budget) -> Learned:
         if budget.over:
             return Learned()
-        training = warm_start.training_from(setting, start, budget)
+        training = (FineTuning if start.whole else Training)(setting, start, budget)
         if state := setting.checkpoint.resume():
             restore(training, state)
         kept = budget.spent
@@ -43,6 +44,7 @@ class ActorCritic:
         if not budget.reached:
             training.offer()
         notes = [f"The policy remembers {part}, which helped to predict the task." for part in training.remembers]
+        notes += [ABANDONED] * training.progress.abandoned
         if not training.progress.signals:
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")
         return Learned(tuple(notes), {"episodes": training.progress.episodes, "memory": training.remembers})

@@ -10,7 +10,6 @@ from headstart.reservoir.network import Network
 KEPT = 3  # candidates
 NEIGHBOURS = 3  # on each side, whose returns show how good the learner was at about that time
 REPLAYS = 3
-START = -1  # the number of a warm start
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +23,13 @@ class Candidate:
 class Ranking:
     """A candidate's worth is estimated from its own returns and its neighbours'.
 
-    Its own count for more where candidates differ by more than one candidate's episodes do. A warm start is the best
-    until another is clearly better.
+    Its own count for more where candidates differ by more than one candidate's episodes do.
     """
 
-    start: Candidate | None = None
-    start_returns: list[float] = field(default_factory=list)
-    returns: list[list[float]] = field(default_factory=list)  # of every other candidate so far
+    returns: list[list[float]] = field(default_factory=list)  # of every candidate so far
     kept: list[Candidate] = field(default_factory=list)  # the best of them first
 
     def tell(self, candidate: Candidate, score: float) -> None:
-        if candidate.number == START:
-            self.start_returns.append(score)
-            return
         if candidate.number == len(self.returns):
             self.returns.append([])
             self.kept.append(candidate)
@@ -45,8 +38,6 @@ class Ranking:
 
     def doubtful(self) -> Candidate | None:
         """A candidate that should play again before a new one does."""
-        if self.start and len(self.start_returns) < REPLAYS:
-            return self.start
         if len(self.returns) < 2:
             return None
         best = self.kept[0].number
@@ -56,23 +47,19 @@ class Ranking:
     def best(self) -> Candidate | None:
         """The one to hand over, or None for the present actor, which has not played but is likely to be as good."""
         if not self.kept:
-            return self.start
+            return None
         number, noise = self.kept[0].number, self._noise()
         recent = [own[0] for own in self.returns[-NEIGHBOURS:]]
         as_good = len(self.returns) < 2 or np.mean(recent) + math.sqrt(noise / NEIGHBOURS) > self.worth(number)
-        if as_good and self._beats_start(recent):
-            return None
-        return next((each for each in self.kept if self._beats_start(self.returns[each.number])), self.start)
+        return None if as_good else self.kept[0]
 
     def score(self) -> float | None:
         """The mean return to expect of `best()`."""
-        if not (self.kept or self.start_returns):
+        if not self.kept:
             return None
         return self.worth((self.best() or self.kept[0]).number)
 
     def worth(self, number: int) -> float:
-        if number == START:
-            return float(np.mean(self.start_returns))
         own, noise = self.returns[number], self._noise()
         between = max(float(np.var(self._around(number, 2 * NEIGHBOURS))) - noise, noise / 4)
         weight = noise / between if noise else 0.0
@@ -85,11 +72,3 @@ class Ranking:
         """The variance among one candidate's returns, of late."""
         repeated = [own for own in self.returns[-40:] if len(own) > 1][-6:]
         return float(np.mean([np.var(own, ddof=1) for own in repeated])) if repeated else 0.0
-
-    def _beats_start(self, returns: list[float]) -> bool:
-        if not self.start:
-            return True
-        if len(returns) < REPLAYS:
-            return False
-        error = math.sqrt(sum(np.var(own, ddof=1) / len(own) for own in (returns, self.start_returns)))
-        return bool(np.mean(returns) - error > np.mean(self.start_returns))

@@ -19,8 +19,7 @@ def state_of(training: Training) -> Arrays:
     lists = {
         "progress": asdict(training.progress),
         "remembers": training.remembers,
-        "start_returns": ranking.start_returns,
-        "returns": ranking.returns,
+        "ranking": {name: value for name, value in vars(ranking).items() if name.endswith("returns")},
         "kept": [candidate.number for candidate in ranking.kept],
     }
     state = {"lists": np.frombuffer(json.dumps(lists).encode(), np.uint8), "rows": training.replay.rows}
@@ -35,7 +34,7 @@ def restore(training: Training, state: Arrays) -> None:
     """Bring a loop that has just begun to that state."""
     lists, ranking = json.loads(state["lists"].tobytes()), training.ranking
     training.progress, training.remembers = Progress(**lists["progress"]), lists["remembers"]
-    ranking.start_returns, ranking.returns = lists["start_returns"], lists["returns"]
+    vars(ranking).update(lists["ranking"])
     ranking.kept = [
         Candidate(number, network_from(f"network{number}_", state), under(f"critic{number}_", state))
         for number in lists["kept"]

@@ -8,11 +8,11 @@ import numpy as np
 from headstart.core.errors import HeadstartError
 from headstart.core.streams import stream
 from headstart.learners.actor_critic import evidence
-from headstart.learners.actor_critic.agent import Agent, Arrays
+from headstart.learners.actor_critic.agent import Agent
 from headstart.learners.actor_critic.exploration import noise
 from headstart.learners.actor_critic.kernel.update import REWARD, SCALE, STATUS, TERMINAL, Rules
 from headstart.learners.actor_critic.memory import Memory, read_units
-from headstart.learners.actor_critic.ranking import START, Candidate, Ranking
+from headstart.learners.actor_critic.ranking import Candidate, Ranking
 from headstart.learners.actor_critic.replay import Replay
 from headstart.learners.actor_critic.rules import rules_for, updates_due
 from headstart.learners.base import Setting, WarmStart
@@ -40,14 +40,14 @@ class Progress:
     greedy_steps: int = 0
     updated: int = 0  # the step up to which updates have been made
     examined: int = 0  # the rows in which memory was last looked for
-    actor_from: int = 0  # the step before which only the critics learn
+    abandoned: bool = False  # has a warm start given way to a fresh actor?
     hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
     signals: int = 0  # steps that ended an episode or gave an unusual reward, until there are enough
 
 
 class Training:
-    def __init__(self, setting: Setting, start: WarmStart, budget: Budget, critic: Arrays) -> None:
-        """Start from the network, and from that `critic` for it unless it is empty."""
+    def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
+        """A fresh actor and critics, with the start's scaler and memory, and room for its units."""
         self.setting, self.budget, self.interface = setting, budget, setting.task.interface
         self.progress, self.rng = (
             Progress(budget.spent, signals=ENOUGH_SIGNALS * start.whole),
@@ -56,16 +56,12 @@ class Training:
         self.units = max(
             UNITS if setting.units is None else setting.units, len(read_units(start.network)) * start.whole
         )
-        self.ranking = (
-            Ranking(Candidate(START, start.network, critic), list(start.returns)) if start.whole else Ranking()
-        )
+        self.ranking = Ranking()
         self.remembers: list[str] = []
         self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network))
         for played in setting.transitions, *start.played:
             self.replay.extend(played)
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
-        if start.whole:
-            self.agent.adopt(start.network, critic)
         self.rules = self._rules()
 
     def episode(self, env: Environment) -> bool:
@@ -103,11 +99,12 @@ class Training:
         self.progress.examined = len(self.replay.rows)
         memory, parts = evidence.needed_memory(self.replay, MAX_UNITS - self.units)
         if parts:
-            old, self.replay = self._latest(), self.replay.with_memory(memory)
             self.remembers += parts
-            self.restart()
-            if self.ranking.start:
-                self.agent.adopt(old.network, old.critic)
+            self._remember(memory)
+
+    def _remember(self, memory: Memory) -> None:
+        self.replay = self.replay.with_memory(memory)
+        self.restart()
 
     def _play(self, env: Environment, network: Network | None) -> float | None:
         """The return of one episode of that network, or of the exploring actor. None if the budget ended it."""
@@ -143,8 +140,6 @@ class Training:
         if _passed(progress.updated, spent, 1.1):
             self.agent.normalise()
         self.rules = rules = self._rules()
-        if spent < progress.actor_from:
-            rules = rules._replace(actor_every=0)
         if progress.signals < ENOUGH_SIGNALS:
             size = float(self.agent.reward_size / self.agent.unit[SCALE])
             rules = rules._replace(curiosity=CURIOSITY * size / 2**progress.signals / replay.shape.inputs)

@@ -1,27 +1,55 @@
-"""What the actor-critic takes from a source besides its actor."""
+"""The actor-critic's loop when it starts from a source's actor, and the critic that comes with that."""
 
 import numpy as np
 
+from headstart.learners.actor_critic.guard import START, Guarded
+from headstart.learners.actor_critic.kernel.update import Rules
+from headstart.learners.actor_critic.memory import Memory
+from headstart.learners.actor_critic.ranking import Candidate
 from headstart.learners.actor_critic.training import WIDTH, Training
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.network import FREE
 from headstart.reservoir.readouts import ActionLinks
 from headstart.reservoir.wiring import wiring
+from headstart.tasks.environment import Environment
 
 NEW_LOG_SPREAD = -1.0  # of the exploration in a continuous action that the source lacks
 RESCALED = 3  # rewards that differ by more than this factor in random play are taken to be in other units
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
+PATIENCE = 30_000  # the steps in which learning must improve on the source
+
+ABANDONED = "Learning did not improve on the source, so it began afresh with the steps collected so far."
 
 
-def training_from(setting: Setting, start: WarmStart, budget: Budget) -> Training:
+class FineTuning(Training):
     """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762)."""
-    critic = carried_critic(start, setting)
-    training = Training(setting, start, budget, critic)
-    if start.whole:
-        training.progress.actor_from = len(setting.transitions.clock) + (WAIT if critic else FRESH_WAIT)
-        training.progress.actor_from = max(training.progress.actor_from, budget.spent + 64)
-    return training
+
+    ranking: Guarded
+
+    def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
+        critic, warm_up = carried_critic(start, setting), setting.transitions
+        self._actor_from = max(len(warm_up.clock) + (WAIT if critic else FRESH_WAIT), budget.spent + 64)
+        super().__init__(setting, start, budget)
+        chance = float(warm_up.rewards.sum(dtype=float)) / int(np.count_nonzero(warm_up.clock == 0))
+        self.ranking = Guarded(Candidate(START, start.network, critic), list(start.returns), chance)
+        self.agent.adopt(start.network, critic)
+
+    def episode(self, env: Environment) -> bool:
+        overdue = self.budget.spent >= self._actor_from + PATIENCE
+        if overdue and not self.progress.abandoned and self.ranking.best() is self.ranking.start:
+            self.progress.abandoned = True
+            self.restart()
+        return super().episode(env)
+
+    def _remember(self, memory: Memory) -> None:
+        old = self._latest()
+        super()._remember(memory)
+        self.agent.adopt(old.network, old.critic)
+
+    def _rules(self) -> Rules:
+        rules = super()._rules()
+        return rules._replace(actor_every=0) if self.budget.spent < self._actor_from else rules
 
 
 def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:

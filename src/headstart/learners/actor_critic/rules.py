@@ -9,22 +9,22 @@ from headstart.tasks.task import Task
 
 LEAST_UPDATES, FIRST_UPDATES = 0.5, 4.0  # for each step: always, and besides at the start
 HALVED_AT = 10_000  # the step at which the second of those has halved
-HORIZON, SHORT_HORIZON, LEAST_HORIZON = 200, 100, 10
+HORIZON, SHORT_HORIZON, LEAST_HORIZON = 100, 100, 10
 RATE, RATE_HALVED = 2e-3, 10_000
-LAST_ENTROPY, ENTROPY_HALVED = -1.0, 50_000
+LAST_ENTROPY, ENTROPY_HALVED = -1.0, 120_000
 FAR_STEPS = 5
 DISCRETE_ENTROPY = 0.35  # as a share of the most there can be
-CONTINUOUS_ENTROPY = -0.25  # for each action
+CONTINUOUS_ENTROPY = 0.2  # for each action
 
 
 def rules_for(task: Task, steps: int, terminates: bool, farsighted: bool) -> Rules:
     """After so many steps of a task whose episodes may end by themselves, or have been seen to need a long view."""
     limit, continuous = task.max_steps, task.interface.continuous
-    horizon, ahead = min(limit, HORIZON), 3
+    horizon, ahead, decay = min(limit, HORIZON), 3, 0.15
     if farsighted:
         horizon, ahead = min(limit, 1000), FAR_STEPS
     elif continuous and not terminates:
-        horizon, ahead = min(limit // 4, SHORT_HORIZON), 1
+        horizon, ahead, decay = min(limit // 4, SHORT_HORIZON), 1, 0.03
     rate, late = RATE / math.sqrt(1 + steps / RATE_HALVED), steps / (steps + ENTROPY_HALVED)
     return Rules(
         discount=1 - 1 / max(horizon, LEAST_HORIZON),
@@ -34,6 +34,7 @@ def rules_for(task: Task, steps: int, terminates: bool, farsighted: bool) -> Rul
         continuous_entropy=(CONTINUOUS_ENTROPY + late * (LAST_ENTROPY - CONTINUOUS_ENTROPY)) * continuous,
         critic_rate=rate,
         actor_rate=rate,
+        actor_decay=decay,
     )
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headstart.core.jit import compiled, inlined
-from headstart.learners.actor_critic.kernel.intrinsics import exp, log
+from headstart.core.jit import inlined
+from headstart.learners.actor_critic.kernel.intrinsics import exp, log, nested
 from headstart.learners.actor_critic.kernel.layers import BATCH, backward, forward, outer
 from headstart.reservoir.kernel.agent import clip, tanh
 from headstart.reservoir.kernel.lanes import fma, rows_of, where
@@ -26,7 +26,7 @@ class Actor(NamedTuple):
     direct: np.ndarray  # (D + 2 C, padded 1 + K)
 
 
-@compiled
+@nested
 def evaluate(actor: Actor, x: Any, inputs: int, features: int, work: np.ndarray) -> None:
     """Leave the outputs in work[OUT]. `work` is (3, rows, BATCH)."""
     hidden, out, direct = rows_of(work[HIDDEN], BATCH), rows_of(work[OUT], BATCH), rows_of(work[SCRATCH], BATCH)
@@ -39,7 +39,7 @@ def evaluate(actor: Actor, x: Any, inputs: int, features: int, work: np.ndarray)
         out[i] = out[i] + direct[i]
 
 
-@compiled
+@nested
 def differentiate(gradient: Actor, actor: Actor, x: Any, work: np.ndarray) -> None:
     """The gradient of the weights, from that of the outputs in work[OUT]."""
     hidden, delta = rows_of(work[HIDDEN], BATCH), rows_of(work[SCRATCH], BATCH)
@@ -51,7 +51,7 @@ def differentiate(gradient: Actor, actor: Actor, x: Any, work: np.ndarray) -> No
     outer(gradient.hidden, delta, x)
 
 
-@compiled
+@nested
 def softmax(chances: Any, logits: Any, gain: float, allowed: Any, ends: np.ndarray, entropy: Any) -> None:
     """Each group's chances in proportion to exp(gain * logit) among the allowed actions. Adds their entropy."""
     start = 0
@@ -75,7 +75,7 @@ def spread_of(output: Any) -> Any:
     return exp(clip(output, LEAST_LOG_SPREAD, MOST_LOG_SPREAD))
 
 
-@compiled
+@nested
 def squash(levels: Any, out: Any, noise: Any, count: int, entropy: Any) -> None:
     """levels = tanh(mean + spread * noise), from `count` means and then as many log spreads. Adds their entropy."""
     for i in range(count):
@@ -84,7 +84,7 @@ def squash(levels: Any, out: Any, noise: Any, count: int, entropy: Any) -> None:
         entropy[0] = entropy[0] + log(spread * (1.00001 - level * level)) + GAUSSIAN_ENTROPY
 
 
-@compiled
+@nested
 def squash_backward(out: Any, slopes: Any, levels: Any, noise: Any, count: int, temperature: float) -> None:
     """Replace `out` with the gradient of -(Q + temperature * entropy), where `slopes` is Q's for the levels."""
     for i in range(count):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headstart.core.jit import compiled, inlined
+from headstart.core.jit import inlined
+from headstart.learners.actor_critic.kernel.intrinsics import nested
 from headstart.learners.actor_critic.kernel.layers import BATCH, backward, forward, outer, rectify, rectify_backward
 from headstart.reservoir.kernel.lanes import rows_of
 
@@ -29,7 +30,7 @@ def outputs(work: np.ndarray, twin: int) -> Any:
     return rows_of(work[twin, OUT], BATCH)
 
 
-@compiled
+@nested
 def evaluate(critics: Critics, twin: int, x: Any, depth: int, work: np.ndarray) -> None:
     """Pass the first `depth` rows of `x` through one twin. `work` is (TWINS, 5, rows, BATCH)."""
     width, own = critics.second.shape[1], work[twin]
@@ -41,7 +42,7 @@ def evaluate(critics: Critics, twin: int, x: Any, depth: int, work: np.ndarray) 
     forward(outputs(work, twin), critics.head[twin], h2, width)
 
 
-@compiled
+@nested
 def propagate(critics: Critics, twin: int, work: np.ndarray, deltas: np.ndarray) -> None:
     """From the gradient of a twin's outputs, those of its first and second layer's sums, in deltas[0] and deltas[1]."""
     width, own = critics.second.shape[1], work[twin]
@@ -52,7 +53,7 @@ def propagate(critics: Critics, twin: int, work: np.ndarray, deltas: np.ndarray)
     rectify_backward(d1, rows_of(own[H1], BATCH), rows_of(own[Z1], BATCH), width)
 
 
-@compiled
+@nested
 def differentiate(gradient: Critics, twin: int, x: Any, work: np.ndarray, deltas: np.ndarray) -> None:
     """After `propagate`, the gradient of a twin's weights."""
     outer(gradient.first[twin], deltas[0], x)

@@ -1,17 +1,22 @@
 """The operations on `Lanes` that learning needs beyond those of playing."""
 
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
 
-from headstart.core.jit import inlined
+from headstart.core.jit import OPTIONS, Function, inlined
 from headstart.reservoir.kernel.lanes import FLOAT, WORD, fma, splat, where
 
 MANTISSA, EXPONENT_BIAS = 23, 127  # of a float32
 LN2 = 0.6931471805599453
 SQUARE = 8
+
+
+def nested(function: Function) -> Function:
+    """Compile for compiled callers alone. Unpacking Python's arguments would take most of the time to compile."""
+    return cast(Function, njit(function, no_cpython_wrapper=True, **OPTIONS))
 
 
 @intrinsic

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from headstart.core.jit import compiled, inlined
-from headstart.learners.actor_critic.kernel.intrinsics import SQUARE, sqrt, stack_rows, transpose_square
+from headstart.core.jit import compiled
+from headstart.learners.actor_critic.kernel.intrinsics import SQUARE, nested, sqrt, stack_rows, transpose_square
 from headstart.reservoir.kernel.lanes import AVX512, WIDTH, fma, rows_of, where
 
 BATCH = 64  # the samples of one update
@@ -21,7 +21,7 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-@compiled
+@nested
 def _product(out: Any, down: int, w: Any, across: int, along: int, x: Any, step: int, count: int, depth: int) -> None:
     """out[i * down] = the sum of w[i * across + k * along] * x[k * step] over k < depth, for i < count."""
     for first in range(0, count if count >= 6 else 0, 6):
@@ -41,7 +41,7 @@ def _product(out: Any, down: int, w: Any, across: int, along: int, x: Any, step:
         out[i * down] = a
 
 
-@compiled
+@nested
 def _multiply(out: Any, w: Any, across: int, along: int, x: Any, count: int, depth: int) -> None:
     """`_product` over whole rows of a batch."""
     tiles = plain(TILES)
@@ -49,21 +49,21 @@ def _multiply(out: Any, w: Any, across: int, along: int, x: Any, count: int, dep
         _product(rows_of(out, TILE)[tile:], tiles, w, across, along, rows_of(x, TILE)[tile:], tiles, count, depth)
 
 
-@inlined
+@nested
 def forward(out: Any, weights: np.ndarray, x: Any, depth: int) -> None:
     """out = weights[:, :depth] @ x[:depth]."""
     count, columns = weights.shape
     _multiply(rows_of(out, 1), rows_of(weights, 1), columns, plain(1), rows_of(x, 1), count, depth)
 
 
-@inlined
+@nested
 def backward(out: Any, weights: np.ndarray, delta: Any, first: int, count: int) -> None:
     """out = weights[:, first : first + count].T @ delta."""
     depth, columns = weights.shape
     _multiply(rows_of(out, 1), rows_of(weights, 1)[first:], plain(1), columns, rows_of(delta, 1), count, depth)
 
 
-@compiled
+@nested
 def transpose(out: Any, x: Any, count: int, columns: int) -> None:
     """From `count` rows of so many columns, both multiples of `SQUARE`."""
     for i in range(0, count, SQUARE):
@@ -71,7 +71,7 @@ def transpose(out: Any, x: Any, count: int, columns: int) -> None:
             transpose_square(out[j * count + i :], count, x[i * columns + j :], columns)
 
 
-@compiled
+@nested
 def _outer(out: Any, delta: Any, x: Any, count: int, tiles: int, width: int) -> None:
     turned, batch, one = stack_rows(BATCH, out), plain(BATCH), plain(1)
     for tile in range(tiles):
@@ -79,7 +79,7 @@ def _outer(out: Any, delta: Any, x: Any, count: int, tiles: int, width: int) -> 
         _product(out[tile:], tiles, delta, batch, one, turned, one, count, batch)
 
 
-@inlined
+@nested
 def outer(gradient: np.ndarray, delta: Any, x: Any) -> None:
     """gradient = delta @ x.T. Its columns number a multiple of `WIDTH`."""
     (count, columns), left, right = gradient.shape, rows_of(delta, 1), rows_of(x, 1)
@@ -89,7 +89,7 @@ def outer(gradient: np.ndarray, delta: Any, x: Any) -> None:
         _outer(rows_of(gradient, TILE), left, right, count, columns // TILE, plain(TILE))
 
 
-@compiled
+@nested
 def rectify(h: Any, z: Any, count: int) -> None:
     """h = relu(z over its root mean square), and h[0] = 1 for the next layer's bias. z[count] keeps the factor."""
     squares = z[0] * z[0]
@@ -101,7 +101,7 @@ def rectify(h: Any, z: Any, count: int) -> None:
     h[0], z[count] = 1, factor
 
 
-@compiled
+@nested
 def rectify_backward(delta: Any, h: Any, z: Any, count: int) -> None:
     """Turn the gradient for `rectify`'s h into that for its z."""
     delta[0] = 0

@@ -8,7 +8,7 @@ from headstart.core.jit import compiled, inlined
 from headstart.learners.actor_critic.kernel import actor, critic
 from headstart.learners.actor_critic.kernel.actor import OUT, Actor
 from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
-from headstart.learners.actor_critic.kernel.intrinsics import total
+from headstart.learners.actor_critic.kernel.intrinsics import nested, total
 from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward, plain, transpose
 from headstart.reservoir.kernel.lanes import fma, rows_of, where
 
@@ -62,7 +62,7 @@ class Batch(NamedTuple):
     deltas: np.ndarray
 
 
-@compiled
+@nested
 def gather(
     batch: Batch, shape: Shape, rules: Rules, rows: np.ndarray, picks: np.ndarray, scaling: np.ndarray, unit: np.ndarray
 ) -> None:
@@ -110,7 +110,7 @@ def _blame(outputs: Any, delta: Any, chances: Any, count: int) -> None:
         outputs[1 + row] = delta * chances[row]
 
 
-@compiled
+@nested
 def aim(
     batch: Batch,
     shape: Shape,
@@ -136,7 +136,7 @@ def aim(
     sums[RETURN] = fma(fma(sums[ENTROPY], temperature, value), sums[BOOTSTRAP], sums[RETURN])
 
 
-@compiled
+@nested
 def criticise(batch: Batch, shape: Shape, ends: np.ndarray, gap: float, critics: Critics, gradient: Critics) -> None:
     """The gradient of half the twins' squared errors, summed. Leaves their mean advantages in `batch.chances[1]`."""
     x, chosen, allowed = rows_of(batch.now, BATCH), rows_of(batch.chosen, BATCH), rows_of(batch.allowed, BATCH)
@@ -158,7 +158,7 @@ def criticise(batch: Batch, shape: Shape, ends: np.ndarray, gap: float, critics:
         critic.differentiate(gradient, twin, x, batch.critics, batch.deltas)
 
 
-@compiled
+@nested
 def improve(
     batch: Batch,
     shape: Shape,

@@ -1,7 +1,7 @@
 """What do surgery and fine-tuning save a Stable-Baselines3 user, against scratch and against `load` and `learn`?
 
-Run `python benchmarks/sb3_transfer.py [ROW ...] [--seeds N] [--first-seed N] [--surgery]`. The source agents are
-trained once and kept in `--folder`, as are the finished runs. Every arm is scored on the same held-out episodes.
+Run `python benchmarks/sb3_transfer.py surgery|tuning|imitation [ROW ...] [--seeds N]`. The source agents are trained
+once and kept in `--folder`, as are the finished runs. Every arm is scored on the same held-out episodes.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from headstart.rollout.environment import opened
 from headstart.sb3.contest import player
 from headstart.training import testing
 
-TEST_EPISODES, SURGERY_EPISODES, NOISE_SENSORS = 10, 30, 3
+TEST_EPISODES, SHARE_EPISODES, NOISE_SENSORS = 10, 20, 3
 
 
 class Source(NamedTuple):
@@ -78,7 +78,7 @@ class Rewired(gym.Wrapper):
 
 def heavy_pendulum(seed):
     env = gym.make("Pendulum-v1")
-    env.unwrapped.m = 2.5
+    env.unwrapped.m = 2.2
     return env
 
 
@@ -87,10 +87,10 @@ def windy_lander(seed):
 
 
 ROWS = {  # the source, the target at a seed, and the budgets of fine-tuning and of scratch
-    "lander-rewired": (LANDER, functools.partial(Rewired, LANDER.task), 30_000, 150_000),
-    "lander-windy": (LANDER, windy_lander, 60_000, 150_000),
-    "pendulum-rewired": (PENDULUM, functools.partial(Rewired, PENDULUM.task), 4000, 8000),
-    "pendulum-heavy": (PENDULUM, heavy_pendulum, 4000, 8000),
+    "pendulum-heavy": (PENDULUM, heavy_pendulum, 6000, 9000),
+    "pendulum-rewired": (PENDULUM, functools.partial(Rewired, PENDULUM.task), 4000, 7000),
+    "lander-rewired": (LANDER, functools.partial(Rewired, LANDER.task), 20_000, 160_000),
+    "lander-windy": (LANDER, windy_lander, 100_000, 160_000),
 }
 
 
@@ -141,9 +141,9 @@ def curve(row, arm, seed, folder):
     return json.loads(kept.read_text())
 
 
-def fine_tuning(row, arms, seeds, folder):
+def fine_tuning(row, seeds, folder):
     """The threshold is scratch's median final score."""
-    arms = [arm for arm in arms if arm != "by hand" or "rewired" not in row]
+    arms = ["scratch", "headstart", *["by hand"] * ("rewired" not in row)]
     runs = {arm: [curve(row, arm, seed, folder) for seed in seeds] for arm in arms}
     threshold = np.median([scores[-1] for _, scores, _ in runs[arms[0]]])
     for arm, found in runs.items():
@@ -159,43 +159,51 @@ def fine_tuning(row, arms, seeds, folder):
         )
 
 
+def kept_share(source, folder, run, target, seed):
+    """How much of the source's gain over random play the run's policy has in the target."""
+    task = registry.find(source.task)
+    own = hs.evaluate(trained(source, folder), source.task, episodes=SHARE_EPISODES, seed=seed).mean()
+    kept = hs.evaluate(run, target, episodes=SHARE_EPISODES, seed=seed, workers=1).mean()
+    with opened(task) as env:
+        chance = testing.mean_return(player(env), None, task, seed, 0, SHARE_EPISODES)
+    return f"{kept:.0f} against the source's {own:.0f}, {(kept - chance) / (own - chance):.1%} of its gain"
+
+
 def surgery(row, seeds, folder):
     source, make, _, _ = ROWS[row]
-    path, task = trained(source, folder), registry.find(source.task)
     for seed in seeds:
-        began = time.process_time()
-        run = hs.transfer(
-            path, functools.partial(make, seed), source_task=source.task, steps=0, seed=seed, test_episodes=1
-        )
-        seconds = time.process_time() - began
-        own = hs.evaluate(path, source.task, episodes=SURGERY_EPISODES, seed=seed).mean()
-        kept = hs.evaluate(run, functools.partial(make, seed), episodes=SURGERY_EPISODES, seed=seed).mean()
-        with opened(task) as env:
-            chance = testing.mean_return(player(env), None, task, seed, 0, SURGERY_EPISODES)
+        target = functools.partial(make, seed)
+        run = hs.transfer(trained(source, folder), target, source_task=source.task, steps=0, seed=seed, test_episodes=1)
+        steps = f"{run.steps:,} + {run.details['source_task_steps']:,} steps"
+        print(f"{row:17} seed {seed}: {kept_share(source, folder, run, target, seed)}; {steps}", flush=True)
+
+
+def imitation(row, seeds, folder):
+    source = ROWS[row][0]
+    for seed in seeds:
+        run = hs.imitate(trained(source, folder), source.task, seed=seed, workers=1)
+        student = f"{run.policy.network.units} units after {run.steps:,} steps"
         print(
-            f"{row:17} seed {seed}: {kept:.0f} against the source's {own:.0f}, {(kept - chance) / (own - chance):.1%} "
-            f"of its gain; {run.steps:,} + {run.details['source_task_steps']:,} steps, {seconds:.1f} s",
-            flush=True,
+            f"{source.task:17} seed {seed}: {kept_share(source, folder, run, source.task, seed)}; {student}", flush=True
         )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["surgery", "tuning", "imitation"])
     parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--arms", nargs="+", default=["scratch", "headstart", "by hand"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--surgery", action="store_true", help="only steps=0, on the rewired rows")
     parser.add_argument("--folder", type=Path, default=Path("runs/sb3"))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)  # for speed, in every arm
+    measure = {"surgery": surgery, "tuning": fine_tuning, "imitation": imitation}[options.part]
     for row in options.rows:
-        if not options.surgery:
-            fine_tuning(row, options.arms, seeds, options.folder)
-        elif "rewired" in row:
-            surgery(row, seeds, options.folder)
+        if options.part == "tuning" or "rewired" in row:
+            measure(row, seeds, options.folder)
 
 
 if __name__ == "__main__":

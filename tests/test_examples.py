@@ -29,10 +29,10 @@ def test_the_robot_keeps_its_old_sensors_and_gets_a_verdict(run):
     assert re.search("auto: (helped|hurt|inconclusive)", text)
 
 
-def test_an_outside_policy_becomes_a_source(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "stable_baselines3", None)  # as if it were not installed
-    assert "The student scores 500" in run("sb3_source.py", "10000")
-    assert [entry["method"] for entry in hs.load("blind_pole.npz").lineage] == ["imitate", "auto"]
+def test_a_stable_baselines3_agent_moves_to_the_new_cart(run):
+    text = run("sb3_source.py", "2000")
+    assert re.search(r"input obs\[0\] <- 0.0\d+ \* obs\[2\]", text) and "action[1] <- its action[0]" in text
+    assert Path("ppo_new_cart.zip").exists() and Path("small_cart.npz").exists()
 
 
 def test_the_lander_learns_and_scores_alike_in_python(run):

@@ -76,7 +76,6 @@ class Rewired(gym.Wrapper):
 
 
 def true_mapping(discrete):
-
     inputs = Link("obs[0]", "obs[1]", 1 / 30, -1 / 6), Link("obs[2]", "obs[2]", -1), Link("obs[3]", "obs[0]", 10)
     actions = Link("action[0]", "action[1]", 10, 1), Link("action[2]", "action[0]", -0.5)
     if discrete:

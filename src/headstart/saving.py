@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from headstart import registry
+from headstart import registry, sb3
 from headstart.core import outputs
 from headstart.core.errors import HeadstartError
 from headstart.core.problem import Resources
@@ -36,3 +36,5 @@ def _salvage(checkpoint: Path, output: Path) -> None:
         best = registry.load(checkpoint)
         if not output.exists() or registry.load(output).lineage[-1].get("unfinished"):
             best.save(output)
+            if sb3.is_agent(best):  # Stable-Baselines3 cannot resume, so the output is all that there is to keep
+                checkpoint.unlink()

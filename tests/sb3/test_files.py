@@ -13,16 +13,18 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from sb3_toys import CONTINUOUS, Puck, Rewired, algorithm, choice, model, true_mapping
+from sb3_toys import CONTINUOUS, Puck, Rewired, algorithm, choice, expert, model, true_mapping
 from stable_baselines3.common import utils
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import headstart as hs
 from headstart import sb3
+from headstart.cli import main
 
 STATE = np.array([0.3, -0.2, 0.1])
+OLD, NEW = (f"{Path(__file__).parents[1]}/sb3_toys.py:{name}" for name in ("Puck", "Rewired"))
 
 
 def saved(built, folder, name="model.zip"):
@@ -176,12 +178,45 @@ def test_a_saved_result_needs_no_headstart_and_loses_nothing(name, tmp_path):
     assert hs.load(output).stored().digest() == run.policy.stored().digest()
 
 
+@pytest.mark.parametrize("name", ["sb3-agent.npz", "sb3-model.zip"])
+def test_files_of_the_first_format_open(name):
+    """Each holds `expert()` behind a `VecNormalize` with a mean of 0.1 and a variance of 4."""
+    agent = hs.load(Path(__file__).parents[1] / "formats" / name)
+    assert agent.act(STATE) == pytest.approx([-5 * 0.2 / 2, -3 * -0.3 / 2], abs=1e-5)
+
+
 def test_the_users_own_files_are_not_written_over(tmp_path):
     path = saved(model("PPO", Puck, steps=0), tmp_path)
     (tmp_path / "new.vecnormalize.pkl").write_text("mine")
     for source, output in (path, path), (hs.load(path), path), (path, tmp_path / "new.zip"):
         with pytest.raises(hs.HeadstartError, match="would be lost"):
             hs.transfer(source, Puck, steps=0, output=output)
+    with pytest.raises(hs.HeadstartError, match="would be lost"):
+        hs.load(path).save(path)
+    with pytest.raises(hs.HeadstartError, match=r"NAME\.zip"):
+        hs.transfer(path, Puck, steps=0, output=tmp_path / "bare")
+
+
+def test_stacked_frames_are_refused():
+    built = algorithm("PPO")("MlpPolicy", VecFrameStack(VecNormalize(DummyVecEnv([Puck])), 2))
+    for verb in hs.evaluate, hs.imitate:
+        with pytest.raises(hs.HeadstartError, match="VecFrameStack"):
+            verb(built, Puck)
+
+
+def test_the_commands(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    expert().save("ppo.zip")
+    assert main(["transfer", "ppo.zip", NEW, "--source-task", OLD, "--steps", "0", "-o", "new.zip"]) == 0
+    assert (
+        main(["imitate", "new.zip", NEW, "--steps", "1500", "--units", "0", "--workers", "1", "-o", "small.npz"]) == 0
+    )
+    for policy in "new.zip", "small.npz":
+        capsys.readouterr()
+        assert main(["evaluate", policy, NEW, "--episodes", "10", "--workers", "1", "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["mean"] > -2  # random play scores about -17
+    assert main(["imitate", "ppo.zip", NEW]) == 2
+    assert "the teacher has 3 inputs and the task 4" in capsys.readouterr().err
 
 
 def test_a_zip_of_something_else_is_named(tmp_path):

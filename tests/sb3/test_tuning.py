@@ -29,6 +29,13 @@ def test_a_mapping_is_learned_and_its_steps_are_reported(name):
     assert any(f"{run.steps:,} steps" in note for note in run.notes)
 
 
+@pytest.mark.parametrize(("task", "steps"), [(Puck, 400), (Rewired, 1200)])
+def test_random_play_ends_once_the_wiring_stands(task, steps):
+    run = hs.transfer(expert(), task, source_task=Puck, until=GOOD, test_episodes=5)
+    assert run.details["warm_up"] == steps
+    assert run.curve.score[run.curve.steps == 400] > GOOD
+
+
 def test_a_planned_mapping_can_be_given_back(tmp_path):
     hs.plan(expert(), Rewired, source_task=Puck, save_mapping=tmp_path / "mapping.json")
     run = hs.transfer(expert(), Rewired, mapping=tmp_path / "mapping.json", steps=0)
@@ -148,9 +155,15 @@ def test_a_teacher_heeds_its_vec_normalize(name):
     assert answer == pytest.approx(choice(built, state), abs=1e-5)
 
 
-def test_a_zip_is_imitated(tmp_path):
-    expert().save(tmp_path / "expert.zip")
-    assert hs.imitate(tmp_path / "expert.zip", Puck, steps=1500, units=0, workers=1).score > GOOD
+def test_an_interrupted_run_leaves_its_best_model(tmp_path):
+    def interrupt(done, total):
+        if done > 500:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hs.transfer(expert(), Rewired, mapping=true_mapping(False), output=tmp_path / "new.zip", progress=interrupt)
+    assert [path.name for path in tmp_path.iterdir()] == ["new.zip"]
+    assert hs.evaluate(tmp_path / "new.zip", Rewired, episodes=5).mean() > GOOD
 
 
 class Remote(ThreadPoolExecutor):

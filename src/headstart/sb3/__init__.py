@@ -46,8 +46,11 @@ def teacher(model: Any) -> Any:
 
 def check_output(path: outputs.PathLike, inputs: Iterable[object] = ()) -> None:
     """Refuse, before any work, a path at which saving an agent would fail or lose a file."""
-    outputs.check(path, KIND if Path(path).suffix.lower() == ".npz" else "Stable-Baselines3 model", inputs)
-    if (beside := statistics_file(path)).exists() and not Path(path).exists():
+    suffix = Path(path).suffix.lower()
+    outputs.check(path, KIND if suffix == ".npz" else "Stable-Baselines3 model", inputs)
+    if suffix not in (".zip", ".npz"):
+        raise HeadstartError(f"a Stable-Baselines3 model is saved as NAME.zip, not {path}")
+    if suffix == ".zip" and (beside := statistics_file(path)).exists() and not Path(path).exists():
         raise HeadstartError(f"{beside} exists, and would be lost; give another output, or delete it first")
 
 

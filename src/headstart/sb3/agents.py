@@ -11,7 +11,7 @@ from gymnasium.spaces import MultiBinary
 from headstart.core import storage
 from headstart.core.errors import HeadstartError
 from headstart.core.run import Savable
-from headstart.sb3 import KIND, values
+from headstart.sb3 import KIND, check_output, values
 from headstart.sb3.actor import Actor
 from headstart.sb3.algorithms import ALGORITHMS, Algorithm, Weights
 from headstart.sb3.normaliser import Normaliser
@@ -112,6 +112,7 @@ class Agent(Savable):
         """Write Stable-Baselines3's `.zip` with any `VecNormalize` beside it, or headstart's own `.npz`."""
         from headstart.sb3 import models
 
+        check_output(path)
         if Path(path).suffix.lower() == ".npz":
             super().save(path)
         else:

@@ -1,7 +1,7 @@
 """Playing agents as they are, and choosing among them on counted episodes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,8 +42,15 @@ class Contest:
         self.returns: list[list[float]] = [[] for _ in agents]
         self.leader = 0
 
-    def run(self, play: Play, budget: Budget, steps: int, random: np.random.Generator) -> None:
-        """Spend at most so many steps."""
+    def run(
+        self,
+        play: Play,
+        budget: Budget,
+        steps: int,
+        random: np.random.Generator,
+        tell: Callable[[Agent], None] | None = None,
+    ) -> None:
+        """Spend at most so many steps. `tell` is called with the leader after each round."""
         end, left = budget.spent + steps, list(range(len(self.agents)))
         for key in episode_keys(random, ROUNDS)[:, None]:
             if len(left) == 1:
@@ -58,17 +65,20 @@ class Contest:
             for entrant, total in zip(left, played, strict=True):
                 self.returns[entrant].append(total)
             left = self._survivors(left)
+            if tell:
+                tell(self.agents[self.leader])
 
-    def lead(self, entrant: int, other: int) -> tuple[float, float]:
-        """Its mean lead over the episodes that both played, and the standard error of that."""
-        gaps = [x - y for x, y in zip(self.returns[entrant], self.returns[other], strict=False)]
-        error = np.std(gaps, ddof=1) / math.sqrt(len(gaps)) if len(gaps) > 1 else math.inf
-        return float(np.mean(gaps or 0)), float(error)
+    def gaps(self, entrant: int, other: int) -> list[float]:
+        """Its lead over the other in each episode that both played."""
+        return [x - y for x, y in zip(self.returns[entrant], self.returns[other], strict=False)]
 
     def _survivors(self, left: list[int]) -> list[int]:
         means = [float(np.mean(returns)) for returns in self.returns]
         trifle = TRIFLE * np.ptp([*means, self._chance] if math.isfinite(self._chance) else means)
         self.leader = next(entrant for entrant in left if means[entrant] >= max(means[i] for i in left) - trifle)
-        doubt = SURE * (1 + 4 / len(self.returns[self.leader]) ** 2)  # few episodes understate the error
-        gaps = {entrant: self.lead(entrant, self.leader) for entrant in left}
-        return [one for one in left if one == self.leader or gaps[one][0] + doubt * gaps[one][1] > trifle]
+        if (rounds := len(self.returns[self.leader])) == 1:
+            return left
+        doubt = SURE * (1 + 4 / rounds**2) / math.sqrt(rounds)  # few episodes understate the error
+        gaps = {entrant: self.gaps(entrant, self.leader) for entrant in left}
+        hopes = {entrant: np.mean(gap) + doubt * np.std(gap, ddof=1) for entrant, gap in gaps.items()}
+        return [entrant for entrant in left if entrant == self.leader or hopes[entrant] > trifle]

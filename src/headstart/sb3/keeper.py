@@ -19,11 +19,6 @@ class _Form(NamedTuple):
     mean: float
     error: float
 
-    @classmethod
-    def of(cls, returns: list[float]) -> "_Form":
-        error = np.std(returns, ddof=1) / math.sqrt(len(returns)) if len(returns) > 1 else math.inf
-        return cls(float(np.mean(returns)), float(error))
-
     def above(self, other: "_Form") -> float:
         """By how many standard errors."""
         return _in_errors(self.mean - other.mean, math.hypot(self.error, other.error))
@@ -57,7 +52,7 @@ class Keeper:
             self._chosen = self._start if self._warm else latest
             return self._chosen
         recent = self._recent(self._first)
-        form, middle = _Form.of(recent), len(self.returns) - (len(recent) + 1) // 2
+        form, middle = self._form(recent), len(self.returns) - (len(recent) + 1) // 2
         played = max((count for count in self._snapshots if count <= middle), default=min(self._snapshots))
         self._snapshots = {count: agent for count, agent in self._snapshots.items() if count >= played}
         if form.mean > self._best_form.mean and len(recent) >= WINDOW:
@@ -79,12 +74,19 @@ class Keeper:
         leader = contest.agents[contest.leader]
         if not self._warm or leader is self._start:
             return leader
-        lead, error = contest.lead(contest.leader, contest.agents.index(self._start))
-        in_learning = self._chosen_form.above(self._start_form()) if leader is self._chosen else 0
+        gaps = contest.gaps(contest.leader, contest.agents.index(self._start))
+        lead, error = self._form(gaps) if gaps else (0, math.inf)
+        in_learning = self._chosen_form.above(self._start_form()) if leader is self._chosen and self._first else 0
         return leader if lead >= 0 and _in_errors(lead, error) + in_learning / 2 > DOUBT else self._start
 
     def _start_form(self) -> _Form:
-        return _Form.of(self.returns[: self._first])
+        return self._form(self.returns[: self._first])
+
+    def _form(self, returns: list[float]) -> _Form:
+        """A single episode is taken to vary as all those of learning do."""
+        sample = returns if len(returns) > 1 else self.returns
+        spread = np.std(sample, ddof=1) if len(sample) > 1 else math.inf
+        return _Form(float(np.mean(returns)), float(spread) / math.sqrt(len(returns)))
 
     def _recent(self, since: int = 0) -> list[float]:
         count = min(max(WINDOW, int(WINDOW_SHARE * len(self.returns))), LONGEST_WINDOW)

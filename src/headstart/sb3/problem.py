@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from headstart.core import storage
 from headstart.core.errors import HeadstartError, one_of, whole
 from headstart.core.outputs import PathLike
 from headstart.core.problem import Problem, Resources, Source
@@ -90,29 +91,35 @@ class Sb3Problem:
         task, origins = self.task, self._origins(source)
         shared = all(origin.agent.environments == 1 for origin in origins) or can_share_process(task)
         selection = Selection([] if method == "scratch" else origins, self._source_task, self._target, seed)
+
+        def policy(**marks: bool) -> Agent:
+            entry = {"task": task.title, "learner": budget.best.algorithm.name, "steps": budget.spent, "seed": seed}
+            return replace(budget.best, lineage=(*budget.best.lineage, entry | {"method": method} | marks))
+
         with opened(task) as env:
             play = player(env)
             budget = Budget(self._limits, resources, checker(play, self._limits.until, seed, compiled=False))
-            evident = selection.evident()
-            first = evident[0].agent if evident else self._scratch(origins[0].agent, seed)
-            budget.offer(first)
+            budget.offer(selection.starts[0].agent if selection.starts else self._scratch(origins[0].agent, seed))
             selection.run(task, play, budget, self._tuning)
             start, chosen = next(iter(selection.starts), None), budget.spent
-            agent = start.agent if start else first
+            agent = budget.best
             notes = [*task.notes, *agent.notes, *(_explained(start, chosen, selection.source_steps) if start else ())]
             if agent.environments > 1 and not shared:
                 notes.append(_ALONE.format(task.name, agent.environments))
                 budget.offer(agent := models.alone(agent))
             if self._tuning:
-                notes += tune(agent, selection, task, env, budget, seed)
+                try:
+                    notes += tune(agent, selection, task, env, budget, seed)
+                except KeyboardInterrupt:
+                    if resources.checkpoint:
+                        storage.save(resources.checkpoint, policy(unfinished=True).stored())
+                    raise
                 notes += [*ending(budget), *[UNIMPROVED] * (start is not None and budget.best is agent)]
             notes += [_NORMALISED] * (agent.normaliser is not None)
             episodes = self._tests or (None if self._tuning else testing.FEW_EPISODES)
             tests = testing.held_out(play, budget.policies | {budget.spent: budget.best}, task, seed, episodes)
         resources.progress(budget.steps, budget.steps)
 
-        entry = {"task": task.title, "learner": agent.algorithm.name, "steps": budget.spent, "seed": seed}
-        policy = replace(budget.best, lineage=(*agent.lineage, entry | {"method": method}))
         details = {
             "transfer": str(start or "scratch: nothing is copied"),
             "source": start and start.source,
@@ -120,7 +127,8 @@ class Sb3Problem:
             "mapping_steps": chosen + selection.source_steps,
             "source_task_steps": selection.source_steps,
         }
-        return Run(policy, policy, budget.spent, tests.steps, tests.curve, (*notes, *tests.notes), details)
+        final = policy()
+        return Run(final, final, budget.spent, tests.steps, tests.curve, (*notes, *tests.notes), details)
 
     def handed_over(self, run: Run, seed: int) -> Run:
         """The run with a real model as its knowledge, attached to environments that open when it first needs them."""
@@ -196,7 +204,7 @@ def _explained(start: Start, steps: int, source_steps: int) -> list[str]:
     notes = []
     if steps or source_steps:
         notes.append(
-            f"The mapping is {start.name!r}. Finding it took {steps:,} steps in the new task"
+            f"auto chose the mapping {start.name!r}, which took {steps:,} steps in the new task"
             + f" and {source_steps:,} in the old one" * bool(source_steps)
             + "."
         )

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from headstart.core import storage
 from headstart.core.errors import HeadstartError, whole
@@ -51,6 +52,7 @@ def from_model(model: Any) -> Agent:
     if algorithm is None or type(model) is not algorithm.model_class:
         raise HeadstartError(f"{_SUPPORTED}, and this is a {name}; `imitate` it, and use the student")
     data = vars(model)
+    _check_wrappers(model)
     if part := _foreign_part(algorithm, data):
         raise HeadstartError(f"{_SUPPORTED}, and this {name} has a {part}; `imitate` it, and use the student")
     settings = {name: values.copied(value) for name, value in _settings(algorithm, data).items()}
@@ -66,6 +68,7 @@ def from_model(model: Any) -> Agent:
 
 def teacher(model: Any) -> Any:
     """The model's agent; or, if it is of another kind, its `predict` behind its `VecNormalize`."""
+    _check_wrappers(model)
     algorithm = ALGORITHMS.get(type(model).__name__)
     known = algorithm and type(model) is algorithm.model_class and not _foreign_part(algorithm, vars(model))
     if known and not spaces.flaw(model.observation_space, model.action_space):
@@ -78,6 +81,14 @@ def teacher(model: Any) -> Any:
         return model.predict(wrapper.normalize_obs(observation), **keywords)
 
     return predict
+
+
+def _check_wrappers(model: Any) -> None:
+    if unwrap_vec_wrapper(model.get_env(), VecFrameStack):
+        raise HeadstartError(
+            "the model hears stacked frames, which headstart cannot take from a VecFrameStack; "
+            "`imitate` a function that stacks the frames and asks the model"
+        )
 
 
 def snapshot(model: Any, like: Agent) -> Agent:

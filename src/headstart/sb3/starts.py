@@ -1,5 +1,6 @@
 """From a source to the agent that fine-tuning starts with: the mappings in question, and the choice among them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,9 +19,9 @@ from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 from headstart.training.testing import Play
 
-MATCH_STEPS, SPREAD_STEPS = 3000, 500  # of random play: to learn a mapping, or only to see where inputs lie
-WARM_UP_SHARE, CONTEST_SHARE = 0.1, 0.25  # of the budget, at most
-LEAST_STEPS = 400  # for a warm-up, if that is no more than a quarter of the budget
+STAGES = (400, 1200, 3000)  # steps of random play, in all. The first are enough to see where inputs lie.
+SHARE = 0.25  # of the budget: the most for random play, and again for the contest
+GUESS = "in order, for want of a better"
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,55 +94,69 @@ class Selection:
         self._learning = source_task is not None and not all(origin.given for origin in origins)
         self._old: Transitions | None = None
         self.spread: Spread | None = None  # of the target's inputs
-        self.starts: list[Start] = []  # the best first
         self.played: Transitions | None = None  # at random, in the target
         if source_task and (self._learning or any(map(self._drops_inputs, origins))):
-            steps = MATCH_STEPS if self._learning else SPREAD_STEPS
+            steps = STAGES[-1 if self._learning else 0]
             self._old = warm_up(source_task, key(seed, "source task"), steps, episodes=steps)
+        evident = [(number, origin.evident(target)) for number, origin in enumerate(origins)]
+        self.starts = [self._start(number, *named) for number, named in evident if named]  # the best first
 
     @property
     def source_steps(self) -> int:
         return 0 if self._old is None else len(self._old.clock)
 
-    def evident(self) -> list[Start]:
-        """The starts that need no play."""
-        found = [(number, origin.evident(self._target)) for number, origin in enumerate(self._origins)]
-        return [self._start(number, *named) for number, named in found if named]
-
     def run(self, task: Task, play: Play, budget: Budget, tuning: bool) -> None:
-        """Rank the starts, on counted steps. The budget is offered the leader."""
-        new = None
-        if self._learning or any(self._must_look(origin, tuning) for origin in self._origins):
-            affordable = max(int(WARM_UP_SHARE * budget.steps), min(LEAST_STEPS, budget.steps // 4), 1)
-            steps = min(MATCH_STEPS if self._learning else SPREAD_STEPS, affordable)
-            new = self.played = warm_up(task, self._seed, steps, episodes=steps)
-            self.spread = Spread.of(new.inputs)
-            budget.spend(steps)
+        """Rank the starts, on counted steps. The budget is offered the leader all along.
+
+        Where fine-tuning follows, random play ends as soon as more of it leaves the likeliest wiring as it was.
+        """
+        stages = STAGES if tuning else STAGES[-1:]
+        if not self._learning:
+            stages = STAGES[: any(self._must_look(origin, tuning) for origin in self._origins)]
+        for steps in sorted({min(stage, math.ceil(SHARE * budget.steps)) for stage in stages}):
+            before = self._wirings()
+            self._look(task, steps - budget.spent, budget)
+            if before and self._wirings() == before:
+                break
+        if len(self.starts) > 1:
+            chance = self.played.mean_return() if self.played else -math.inf
+            contest = Contest([start.agent for start in self.starts], chance)
+            contest.run(play, budget, int(SHARE * budget.steps), stream(self._seed, "selection"), budget.offer)
+            self.starts.insert(0, self.starts.pop(contest.leader))
+
+    def _look(self, task: Task, steps: int, budget: Budget) -> None:
+        """Play so many more steps at random, and find the starts anew."""
+        more = warm_up(task, key(self._seed, "warm-up", budget.spent), steps, episodes=steps)
+        self.played = Transitions.joined([self.played, more]) if self.played else more
+        self.spread = Spread.of(self.played.inputs)
+        budget.spend(steps)
         self.starts = [
             self._start(number, *named)
             for number, origin in enumerate(self._origins)
-            for named in self._candidates(origin, new)
+            for named in self._candidates(origin, self.played)
         ]
-        if self.starts:
-            budget.offer(self.starts[0].agent)
+        budget.offer(self.starts[0].agent)
         budget.mark()
-        if len(self.starts) > 1:
-            contest = Contest([start.agent for start in self.starts], *[new.mean_return()] if new else [])
-            contest.run(play, budget, int(CONTEST_SHARE * budget.steps), stream(self._seed, "selection"))
-            self.starts.insert(0, self.starts.pop(contest.leader))
-            budget.offer(self.starts[0].agent)
 
-    def _candidates(self, origin: Origin, new: Transitions | None) -> list[tuple[str, Copy]]:
+    def _wirings(self) -> dict[int, set[tuple[str, str, bool]]]:
+        """For each source, what its likeliest mapping joins, and with which sign."""
+        likeliest = {start.source: start.links for start in reversed(self.starts) if start.name != GUESS}
+        return {
+            source: {(link.target, link.source, link.scale > 0) for link in links.inputs + links.actions}
+            for source, links in likeliest.items()
+        }
+
+    def _candidates(self, origin: Origin, new: Transitions) -> list[tuple[str, Copy]]:
         """The likeliest first. What is evident stands alone, unless random play points elsewhere."""
         evident, source, target = origin.evident(self._target), origin.agent.interface, self._target.interface
-        if origin.given or self._old is None or new is None:
+        if origin.given or self._old is None:
             return [evident] if evident else []
         learned = [_memoryless(copy) for mapping in match(source, self._old, target, new) for copy in mapping.copies]
         if evident and learned[:1] in ([], [evident[1]]):
             return [evident]
-        name, plain = evident or ("in order", Mapping.identity(source, target).copies[0])
-        names = dict.fromkeys((copy for copy in learned if copy.inputs and copy.actions), "learned") | {plain: name}
-        return [(name, copy) for copy, name in names.items()]
+        names = dict.fromkeys((copy for copy in learned if copy.inputs and copy.actions), "learned")
+        name, plain = evident or ("in order" if names else GUESS, Mapping.identity(source, target).copies[0])
+        return [(name, copy) for copy, name in (names | {plain: name}).items()]
 
     def _start(self, number: int, name: str, links: Copy) -> Start:
         source, old = self._origins[number].agent, self._old and Spread.of(self._old.inputs)

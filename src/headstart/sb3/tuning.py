@@ -17,14 +17,13 @@ from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest, player
 from headstart.sb3.envs import TaskEnv
 from headstart.sb3.keeper import Keeper
-from headstart.sb3.replay import remember
 from headstart.sb3.starts import Selection
 from headstart.sb3.view import View
 from headstart.tasks.environment import Environment
 from headstart.tasks.task import Task
 
 FINAL_EPISODES, FINAL_SHARES = 6, (0.1, 0.25)  # kept for the final contest: so many episodes, within these shares
-OWN_PLAY, OWN_PLAY_SHARE = 1000, 0.1  # the steps that fill a replay buffer before the first update, at most
+OWN_PLAY, OWN_PLAY_SHARE = 400, 0.2  # before a warm model's first update: the least steps, and the most of the budget
 REVIEW_STEPS, REVIEW_SHARE = 100, 0.02  # the least between two snapshots
 EPSILON = 0.1  # where DQN's exploration starts again
 
@@ -34,7 +33,7 @@ def tune(start: Agent, selection: Selection, task: Task, env: Environment, budge
 
     One that came from a source is not begun with random actions, and stays unless it is beaten.
     """
-    warm, played = bool(selection.starts), selection.played
+    warm = bool(selection.starts)
     view = View(start, selection.starts[0].links if warm else None, selection.spread)
     if warm and budget.check:
         budget.reached = budget.check(start, budget)
@@ -50,7 +49,7 @@ def tune(start: Agent, selection: Selection, task: Task, env: Environment, budge
         overrides["n_steps"] = rollout = min(start.settings["n_steps"], steps)
         steps -= steps % rollout
     elif warm:
-        watcher.own_play = min(OWN_PLAY, int(OWN_PLAY_SHARE * budget.left))
+        watcher.own_play = min(max(OWN_PLAY, start.settings["learning_starts"]), int(OWN_PLAY_SHARE * budget.left))
         overrides |= {"learning_starts": 0, "gradient_steps": 0}
         if first := start.settings.get("exploration_initial_eps"):
             overrides["exploration_initial_eps"] = min(first, max(EPSILON, start.settings["exploration_final_eps"]))
@@ -61,8 +60,6 @@ def tune(start: Agent, selection: Selection, task: Task, env: Environment, budge
             stack.callback(one.close)
         model = models.build(inside, envs, key(seed, "model"), **overrides)
         model.set_logger(Logger(None, []))
-        if played and not (start.algorithm.on_policy or start.settings["replay_buffer_class"]):
-            watcher.remembered = remember(model, played, view)
         try:
             model.learn(steps * start.environments, watcher, log_interval=None)
         except ValueError:  # PyTorch's distributions refuse NaN
@@ -86,7 +83,6 @@ class _Watcher(BaseCallback):
         super().__init__()
         self.keeper, self.budget = keeper, budget
         self.own_play: int | None = None  # the step at which updates begin, if they are held back
-        self.remembered = 0  # the steps in the replay buffer that were played before `learn`
         self.length = 0.0  # of an episode, lately
         self._inside, self._view, self._most = inside, view, FINAL_SHARES[1] * budget.left
         self._deadline = time.monotonic() + (1 - FINAL_SHARES[0]) * 60 * (budget.limits.minutes or math.inf)
@@ -104,8 +100,7 @@ class _Watcher(BaseCallback):
     def _on_rollout_start(self) -> None:
         steps = self.model.num_timesteps
         if self.own_play is not None and steps >= self.own_play and self._can_sample():
-            self.own_play = None
-            self._catch_up()
+            self.own_play, self.model.gradient_steps = None, self._inside.settings["gradient_steps"]
         if steps >= self._due:
             self._due = steps + max(REVIEW_STEPS, REVIEW_SHARE * steps)
             self.review()
@@ -119,18 +114,6 @@ class _Watcher(BaseCallback):
     def _can_sample(self) -> bool:
         buffer = self.model.replay_buffer
         return bool(buffer.ep_length.any() if isinstance(buffer, HerReplayBuffer) else buffer.size())
-
-    def _catch_up(self) -> None:
-        """Make the updates that the steps so far have earned. The actor waits while the critics learn the new task."""
-        model = self.model
-        model.gradient_steps = wanted = self._inside.settings["gradient_steps"]
-        frequency, unit = self._inside.settings["train_freq"]
-        rate = wanted / (frequency * model.n_envs) if wanted >= 0 and unit == "step" else 1
-        updates = math.ceil(rate * (model.num_timesteps + self.remembered))
-        if updates and hasattr(model, "actor"):
-            model.actor.requires_grad_(False)
-            model.train(gradient_steps=updates, batch_size=model.batch_size)
-            model.actor.requires_grad_(True)
 
 
 class _Counted(TaskEnv):

@@ -24,6 +24,12 @@ class Teacher:
                 "the teacher must be a function from an observation to an action, or a loaded model with `predict`, "
                 f"not {teacher!r:.80}"
             )
+        own = teacher.interface if isinstance(teacher, Savable) and hasattr(teacher, "interface") else interface
+        if len(own.inputs) != len(interface.inputs):
+            raise HeadstartError(
+                f"the teacher has {len(own.inputs)} inputs and the task {len(interface.inputs)}; "
+                "imitate it in its own task, and transfer the student"
+            )
         self._owner, self._interface = getattr(self._call, "__self__", teacher), interface
         self._keywords: list[str] = []
         with contextlib.suppress(ValueError):  # a function written in C may have no signature

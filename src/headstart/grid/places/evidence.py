@@ -1,12 +1,10 @@
 """What the cells seen say for a pose, as the logarithm of its odds.
 
 A pose has two rivals: a place that has no source, and another place of its source's style. Each cell's likelihood is
-set against both. Neither rival predicts as well as a real look-alike, so the ratios are discounted, by weights fitted
-so that about one trip in twenty through a look-alike takes it for the source, if only for a few moves.
+set against both. Neither rival predicts as well as a real look-alike, so the ratios are discounted.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +18,6 @@ _CHANGE = 0.005  # the chance that a change begins at a cell
 _GOES_ON, _STAYS = -1.0, -0.01  # log chances that a change beside a cell covers it too, and that the cell is as it was
 _OPENS = -4.5  # walls come far more often than they go
 _FROM_HERE = -6.0  # log odds that a source fits only from some cell on
-
-
-class Sightings(NamedTuple):
-    """The target's cells in the order in which they came into sight."""
-
-    cells: np.ndarray
-    surprise: np.ndarray  # of each, with no source
-    levels: np.ndarray  # the target within a border of 1
-    order: np.ndarray  # the same shape: each seen cell's place among `cells`
 
 
 @compiled
@@ -59,7 +48,7 @@ def of_new_poses(poses: np.ndarray, sources: tuple, seen: tuple, end: int, most:
 @helper
 def _weigh(sources: tuple, seen: tuple, view: int, top: int, left: int, at: int) -> float:
     """One sighting. A change is rare, but covers several cells."""
-    (views, levels, within_style), (cells, surprise, found, order) = sources, seen
+    (views, levels, within_style), (cells, surprise, found, order, _, _) = sources, seen
     y, x = cells[at, 0], cells[at, 1]
     cell, level = _cell(views, view, top + y, left + x), found[y + 1, x + 1]
     if cell < 0 or levels[cell] == UNSEEN:

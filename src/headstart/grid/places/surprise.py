@@ -9,13 +9,13 @@ from headstart.core.jit import compiled, inlined
 UNSEEN, WALL = 0, 255  # levels; those between are costs
 _LEVELS_A_NAT = 18  # costs within about 5% share a level, and the highest still lies below a wall's
 _TABLE = 1 << 16  # contexts are counted by hash
-_SMOOTHING = 2.0  # cells' worth of weight that a context gives to the shorter one
+SMOOTHING = 2.0  # cells' worth of weight that a context gives to the shorter one
 
 
 def levels(costs: np.ndarray) -> np.ndarray:
     """Costs as bytes, by which cells are compared. NaN stands for a cell that was not seen."""
     scaled = 1.5 + _LEVELS_A_NAT * np.log1p(costs.astype(np.float32))
-    return np.nan_to_num(scaled, nan=UNSEEN, posinf=WALL).astype(np.uint8)
+    return np.fmax(np.minimum(scaled, WALL), UNSEEN).astype(np.uint8)
 
 
 def within_style(grid: np.ndarray) -> np.ndarray:
@@ -53,8 +53,8 @@ def _scan(padded: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
                         counts[length, 0, every] += 1
                         counts[length, 1, same] += 1
                     else:
-                        chance = (counts[length, 1, same] - 1 + _SMOOTHING * chance) / (
-                            counts[length, 0, every] - 1 + _SMOOTHING
+                        chance = (counts[length, 1, same] - 1 + SMOOTHING * chance) / (
+                            counts[length, 0, every] - 1 + SMOOTHING
                         )
                 if not counting:
                     surprise[row, column] = -math.log(min(1.0, max(chance, 0.01)))
@@ -64,42 +64,3 @@ def _scan(padded: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
 @inlined
 def _mixed(context: int, value: int) -> int:
     return ((context + np.int64(value) + 1) * 2654435761 >> 7) & 0x7FFFFFFF
-
-
-@compiled
-def on_sight(grid: np.ndarray, cells: np.ndarray, found: np.ndarray, hits: np.ndarray, met: np.ndarray) -> np.ndarray:
-    """Enter these cells' levels into a grid with a border of 1, and return each one's surprise with no source at all.
-
-    Walls and edges are expected to run on. `hits` counts how often that held, by kind of neighbourhood, and `met` how
-    often each level came where it did not.
-    """
-    surprise = np.empty(len(cells))
-    for at in range(len(cells)):
-        y, x, level = cells[at, 0] + 1, cells[at, 1] + 1, found[at]
-        guess, kind = _guess(grid, y, x)
-        chance = (hits[kind, 1] + _SMOOTHING * 0.85) / (hits[kind, 0] + _SMOOTHING)
-        if level != guess:
-            chance = (1 - chance) * (met[level] + 0.02) / (met[UNSEEN] - met[guess] * (guess != UNSEEN) + 0.5)
-            met[level] += 1
-            met[UNSEEN] += 1
-        surprise[at] = -math.log(min(chance, 1.0))
-        hits[kind, 0] += 1
-        hits[kind, 1] += level == guess
-        grid[y, x] = level
-    return surprise
-
-
-@inlined
-def _guess(grid: np.ndarray, y: int, x: int) -> tuple[int, int]:
-    """The level that a cell's seen neighbours suggest, and which of 12 kinds of neighbourhood they make."""
-    guess, kind = UNSEEN, 0
-    for down in (-1, 1):
-        for right in (-1, 1):
-            above, beside, corner = grid[y + down, x], grid[y, x + right], grid[y + down, x + right]
-            if above != UNSEEN and beside != UNSEEN and corner != UNSEEN:
-                guess = above if beside == corner else beside
-                return guess, 2 * (2 + (above != beside) + 2 * (above != corner and beside != corner)) + (guess == WALL)
-            if above != UNSEEN or beside != UNSEEN:
-                guess = max(above, beside)
-                kind = 2 + (guess == WALL)
-    return guess, kind

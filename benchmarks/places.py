@@ -1,5 +1,7 @@
 """Places for the benchmarks on maps: generators of several styles, and the changes that time makes to one."""
 
+from collections import Counter
+
 import numpy as np
 from scipy import ndimage
 
@@ -20,8 +22,8 @@ def rooms(random, side=64, room=8):
 
 def offices(random, side=80, least=7):
     """Rooms of all sizes, from splitting the floor again and again. Each wall has two doors."""
-    costs, parts = np.zeros((side, side)), []
-    parts.append(costs)
+    costs = np.zeros((side, side))
+    parts = [costs]
     while parts:
         part = parts.pop()
         part = part if len(part) >= part.shape[1] else part.T
@@ -48,10 +50,8 @@ def labyrinth(random, side=48, corridor=2):
             trail.pop()
             continue
         trail.append(ways[random.integers(len(ways))])
-        rows, columns = (
-            slice(min(pair) * pitch + 1, (max(pair) + 1) * pitch) for pair in zip(*trail[-2:], strict=True)
-        )
-        costs[rows, columns] = 0
+        (top, left), (bottom, right) = np.sort(trail[-2:], axis=0) * pitch
+        costs[top + 1 : bottom + pitch, left + 1 : right + pitch] = 0
     return costs
 
 
@@ -72,10 +72,9 @@ def hall(random, side=200):
     """Open floor with a few racks and pillars, as a robot maps it."""
     costs = np.zeros((side, side * 3 // 2))
     for count, longest in ((side // 6, 30), (side // 3, 4)):
-        for corner, size in zip(
-            random.integers(costs.shape, size=(count, 2)), random.integers(2, longest, (count, 2)), strict=True
-        ):
-            costs[corner[0] :, corner[1] :][: size[0], : size[1]] = WALL
+        for _ in range(count):
+            (row, column), (height, width) = random.integers(costs.shape), random.integers(2, longest, 2)
+            costs[row : row + height, column : column + width] = WALL
     return np.pad(costs, 1, constant_values=WALL)
 
 
@@ -87,9 +86,8 @@ def changed(costs, random, block=2, crop=0.05):
     """Square obstacles on 2% of the area and openings on 0.5%; then each side is cropped, and the map is turned."""
     costs = costs.copy()
     for share, size, cost in ((0.02, block, WALL), (0.005, 2, 0)):
-        for row, column in random.integers(
-            np.subtract(costs.shape, size - 1), size=(int(share * costs.size / size**2), 2)
-        ):
+        count = int(share * costs.size / size**2)
+        for row, column in random.integers(np.subtract(costs.shape, size - 1), size=(count, 2)):
             costs[row : row + size, column : column + size] = cost
     (top, left), (bottom, right) = random.integers(np.multiply(costs.shape, crop).astype(int) + 1, size=(2, 2))
     costs = costs[top : len(costs) - bottom, left : costs.shape[1] - right]
@@ -103,3 +101,12 @@ def trip(costs, random):
     pairs = cells[random.integers(len(cells), size=(200, 2))]
     apart = np.abs(pairs[:, 0] - pairs[:, 1]).sum(axis=1)
     return hs.Maze(costs, *pairs[np.minimum(apart, sum(costs.shape) // 4).argmax()])
+
+
+def likeness(one, other):
+    """How much of their 5 x 5 patterns of walls two mazes have in common, from 0 to 1. Open ground is left out."""
+    bits = 2 ** np.arange(25).reshape(5, 5)
+    codes = [ndimage.correlate(np.isinf(maze.costs).astype(int), bits) for maze in (one, other)]
+    first, second = (Counter(code[(code > 0) & (code < bits.sum())].tolist()) for code in codes)
+    totals = first.total(), second.total()
+    return sum(min(first[code] / totals[0], second[code] / totals[1]) for code in first.keys() & second.keys())

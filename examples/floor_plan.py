@@ -1,32 +1,36 @@
-"""A cleaning robot knows two floors of a building, and is sent to a third. Does what it learned help?"""
+"""A cleaning robot mapped two floors in January. It is set down on one of them in March. Does what it learned help?"""
 
 import numpy as np
 
 import headstart as hs
 
 
-def floor(number: int) -> hs.Maze:
-    """Six by six offices with doors between them, and patches of clutter that are slow to cross."""
-    random = np.random.default_rng(number)
-    costs = random.choice([0.0, 2.0, 8.0], (35, 35), p=[0.6, 0.25, 0.15])
-    for wall in range(5, 35, 6):
-        costs[wall] = costs[:, wall] = np.inf
-    for wall in range(5, 35, 6):
-        for room in range(0, 35, 6):
-            across, down = room + random.integers(3, size=2)
-            costs[wall, across : across + 3] = costs[down : down + 3, wall] = 0
-    return hs.Maze(costs, name=f"floor {number}")
+def floor(number: int) -> np.ndarray:
+    """Six by six offices, with a door in most walls."""
+    random, costs = np.random.default_rng(number), np.zeros((47, 47))
+    costs[7::8] = costs[:, 7::8] = np.inf
+    for view in (costs, costs.T):
+        walls, rooms = np.nonzero(random.random((5, 6)) < 0.8)
+        view[8 * walls + 7, 8 * rooms + random.integers(7, size=len(walls))] = 0
+    return costs
+
+
+def in_march(costs: np.ndarray) -> np.ndarray:
+    """Ten desks have come in, and the new scan is cropped and turned."""
+    costs = costs.copy()
+    for row, column in np.random.default_rng(0).integers(45, size=(10, 2)):
+        costs[row : row + 2, column : column + 2] = np.inf
+    return np.rot90(costs[2:, :-3])
 
 
 if __name__ == "__main__":
-    dictionary = hs.train([floor(1), floor(2)]).knowledge
-    third = floor(3).between((0, 0), (34, 34))
-    print(f"The best route costs {third.optimal_cost():g}.")
+    january = hs.train([hs.Maze(floor(number), name=f"floor {number}") for number in (1, 2)]).knowledge
+    march = hs.Maze(in_march(floor(2)), name="March")
+    print(hs.compare(january, march, workers=1).text())
 
-    for learner in ("q", "planning"):
-        print(f"\nWith the learner {learner}:")
-        print(hs.compare(dictionary, third, learner=learner, methods=["auto", "blind"], episodes=20).text())
-
-    policy = hs.transfer(dictionary, third).policy
-    print(f"\nThe learned route costs {policy.cost():g}.")
-    hs.show(policy, output="floor_plan.png")
+    trip = march.between((0, 0), (43, 44))
+    run = hs.transfer(january, trip)
+    print("", *run.notes, sep="\n")
+    print(f"The best route costs {trip.optimal_cost():g}. The learned route costs {run.policy.cost():g}.")
+    hs.show(run.policy, output="floor_plan.png")
+    hs.export(run.policy, "floor_plan.csv")

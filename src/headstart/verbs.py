@@ -139,7 +139,7 @@ def compare(
     task: Any,
     *,
     methods: Sequence[str] | str | None = None,
-    seeds: int = 10,
+    seeds: int | None = None,
     seed: int = 0,
     metric: str | None = None,
     threshold: float | None = None,
@@ -155,7 +155,8 @@ def compare(
 
     The source is something learned, or a task that each seed learns first. That task shares the target's learner,
     steps and units; an option with `source_` before its name, such as `source_env`, goes to it alone. `output` is a
-    folder for the report and for every finished run, so that the same call resumes.
+    folder for the report and for every finished run, so that the same call resumes. There are 10 seeds by default, or
+    40 where each draws its own trip for a planner on a map.
     """
     from headstart import study
     from headstart.report import Report
@@ -171,7 +172,7 @@ def compare(
         target = target.with_drawn_trips()
     judging: dict[str, Any] = {
         "methods": methods,
-        "seeds": seeds,
+        "seeds": (getattr(target, "seeds", None) or 10) if seeds is None else seeds,
         "seed": seed,
         "metric": metric,
         "threshold": threshold,

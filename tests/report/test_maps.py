@@ -34,3 +34,15 @@ def test_a_thin_map_stays_visible_and_clear_of_its_legend(shape):
     (axes,) = picture.axes
     assert min(axes.get_window_extent().size) > 50
     assert not axes.get_legend().get_window_extent().overlaps(axes.xaxis.label.get_window_extent())
+
+
+def test_a_recognised_source_is_drawn_with_the_cells_that_differ():
+    old = hs.Maze.random(12, 0)
+    costs = np.flipud(old.costs).copy()
+    costs[1, 1] = np.inf
+    policy = hs.transfer(hs.train(old), hs.Maze(costs)).policy
+    source = maps.figure(policy).axes[1]
+    laid, marks = (image.get_array() for image in source.images)
+    assert source.get_title() == "Recognised colours-0,\nmirrored top to bottom"
+    assert np.array_equal(laid, np.flipud(old.costs))
+    assert np.argwhere(marks[..., 3]).tolist() == [[1, 1]]

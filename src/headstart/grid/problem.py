@@ -21,8 +21,9 @@ from headstart.grid.maze import Maze
 from headstart.grid.methods import METHODS, SOURCED, SOURCELESS
 from headstart.grid.policy import GridPolicy
 
-EPISODES = {"planning": 10, "q": 100}
+EPISODES = {"planning": 5, "q": 100}  # a planner soon knows its route, with or without a source
 EPSILON = {"planning": 0.0, "q": 0.2}  # a planner explores by itself
+_TRIPS = 40  # in a study: on open ground, most trips cost the same with a source as without
 
 
 class GridProblem:
@@ -30,7 +31,7 @@ class GridProblem:
 
     Args:
         learner: "planning" (Bellman backups over what was seen) or "q" (the paper's Q-learning).
-        episodes: on each map; 10 under "planning", and 100 under "q", or up to 20,000 for a small source.
+        episodes: on each map; 5 under "planning", and 100 under "q", or up to 20,000 for a small source.
         epsilon: the share of random moves; 0 under "planning" and 0.2 under "q".
         atoms: the most that a dictionary may hold; 4,096.
         add_to: a dictionary, or its file, to which `train` adds these maps.
@@ -61,6 +62,11 @@ class GridProblem:
         problem = copy.copy(self)
         problem._draws_trips = True
         return problem
+
+    @property
+    def seeds(self) -> int | None:
+        """How many a study needs, if more than usual."""
+        return _TRIPS if self.learner == "planning" and not (self.mazes[0].start and self.mazes[0].goal) else None
 
     @property
     def name(self) -> str:
@@ -100,7 +106,8 @@ class GridProblem:
         mazes = [trips.drawn(maze, seed) for maze in self.mazes]
         thorough = int(np.clip(2e7 // max(maze.free for maze in mazes), EPISODES["q"], 20_000))
         episodes = self.episodes or (thorough if self.learner == "q" else EPISODES[self.learner])
-        method = "zeros" if self.learner == "q" else "scratch"  # the values are then the paper's
+        # The paper's values come from zeros. A planner has seen all that it can reach, so its values are exact.
+        method = "zeros" if self.learner == "q" else "optimal"
         parts: list[Dictionary] = []
         steps, returns, covering = np.zeros(episodes, np.int64), np.zeros(episodes), 0
 
@@ -108,9 +115,9 @@ class GridProblem:
             resources.progress(len(parts) * episodes + done, len(mazes) * episodes)
 
         for maze in mazes:
+            seen, walked = coverage.cover(maze.costs, maze.ends[0])
             walk = Walk.begin(maze, episodes, self.epsilon, streams.key(seed, "source", maze.digest()))
             learned = agent.learn(maze, walk, self.learner, method, None, progress)
-            seen, walked = coverage.cover(maze.costs, maze.ends[0])
             parts.append(sources.atoms(maze, seen, learned.values, seed))
             steps, returns, covering = steps + walk.steps, returns + walk.returns, covering + walked
         policy = GridPolicy(maze, learned.actions, walk.grid(walk.visits).copy(), method, self.learner, None)
@@ -196,8 +203,8 @@ def _holder(source: "Source | GridProblem", digest: str) -> int:
 def _shortcomings(policy: GridPolicy, walk: Walk) -> list[str]:
     dictionary, notes = policy.dictionary, []
     if dictionary and not policy.place and policy.learner == "planning" and SOURCED[policy.method].recalls:
-        cause = "No source was recognised" if dictionary.layouts else "The dictionary has no layouts (train it again)"
-        notes.append(f"{cause}, so the agent planned as from scratch.")
+        cause = "" if dictionary.layouts else ", since the dictionary holds no map's layout; train it again"
+        notes.append(f"No source was recognised{cause}.")
     if policy.method == "sparse" and dictionary and not dictionary.inner.any():
         notes.append("No source patch lies wholly inside its map, so the paper's method had no atoms.")
     if cut := int((walk.steps == walk.cap).sum()):

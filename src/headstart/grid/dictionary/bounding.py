@@ -29,9 +29,9 @@ def _thinned(whole: Dictionary, atoms: int) -> Dictionary:
         return whole
     random, features = streams.stream(0, "bound"), whole.features()
     kept = np.sort(np.argsort(random.exponential(size=len(whole)) / (whole.support.sum(axis=1) + 1e-9))[:atoms])
-    near = Neighbours(features[kept])
-    groups = np.array([near.code(signal, 1)[0][0] for signal in features])
+    near, groups = Neighbours(features[kept]), np.full(len(whole), -1)
     groups[kept] = np.arange(atoms)
+    groups[groups < 0] = [near.code(signal, 1)[0][0] for signal in features[groups < 0]]
     trend = _trend(whole, features)  # pooling averages noise away, and would blur this too
     pooled = replace(whole, advantages=whole.advantages - trend).pooled(kept, groups)
     small = replace(pooled, values=whole.values[kept], advantages=pooled.advantages + trend[kept])
@@ -51,7 +51,7 @@ def _trend(dictionary: Dictionary, features: np.ndarray) -> np.ndarray:
 def _refitted(small: Dictionary, whole: Dictionary, features: np.ndarray, random: np.random.Generator) -> Dictionary:
     """Damped least squares, so that codes over the small dictionary give a sample of the whole one's advantages."""
     known = np.argwhere((whole.support > 0) & (np.arange(patches.BEARINGS) != patches.HERE))
-    sample = random.choice(known, min(len(known), 2 * len(whole), 50 * len(small)), replace=False)
+    sample = random.choice(known, min(len(known), 2 * (len(whole) - len(small)), 50 * len(small)), replace=False)
     if not len(sample):
         return small
     facing = {bearing: Turned(small, bearing) for bearing in (patches.DOWN, patches.DOWN_RIGHT)}

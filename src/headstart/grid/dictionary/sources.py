@@ -16,7 +16,7 @@ from headstart.grid.trips import sample
 
 GOALS = 32  # sampled in each window
 _WINDOW = 48  # cells a side; a larger map is sampled through windows, so that its size does not matter
-_WINDOWS = 6
+_WINDOWS = 3
 
 Window = tuple[slice, slice]
 

@@ -24,6 +24,7 @@ _BLOCK = 16  # cells a side
 _CLOSED, _OPEN, _RIM, _SEEN = range(4)
 _FOCUS = 0.999  # a cell's worth of distance from the agent: under the cheapest move, so successors are repaired first
 _SETTLED = 1e-7  # a smaller Bellman error is rounding
+_LEAN = 1e-4  # moves that differ by less are equal
 _BATCH = 20_000  # moves between returns to Python, which reports progress and notices Ctrl-C
 _ATTENTION, _LONGEST = 64, 256  # the guide is asked when the trail has grown by 1 part in the first, or by the second
 _TRACE = 0.02  # of the prior's slope, on top of expected costs
@@ -95,7 +96,7 @@ def learn(walk: Walk, guide: Guide, progress: Callable[[int], None] = lambda epi
 def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, visited: np.ndarray) -> int:
     """Take in what was seen from `trail`, then move until `visited` is full of new cells. Returns how many it has."""
     width, cell, episode, new = walk.width, walk.at[CELL], walk.at[EPISODE], 0
-    tolls, to_go = belief.tolls, belief.to_go
+    tolls, to_go, (goal_row, goal_column) = belief.tolls, belief.to_go, divmod(walk.goal, width)
     for turn in range(len(trail) + _BATCH):
         recalled = turn < len(trail)
         if recalled or walk.visits[cell] == 0:
@@ -103,9 +104,11 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, visited: np.ndarray
         if recalled:
             continue
         _repair(belief, cell)
+        # Of equal moves, the one along the longer way to go leaves most ways round what is not seen yet.
+        lean = _LEAN * np.sign(abs(goal_row - belief.agent[_ROW]) - abs(goal_column - belief.agent[_COLUMN]))
         action = choose(
-            -tolls[cell - width, 0] - to_go[cell - width],
-            -tolls[cell + width, 0] - to_go[cell + width],
+            lean - tolls[cell - width, 0] - to_go[cell - width],
+            lean - tolls[cell + width, 0] - to_go[cell + width],
             -tolls[cell - 1, 1] - to_go[cell - 1],
             -tolls[cell + 1, 1] - to_go[cell + 1],
             walk.epsilon,
@@ -129,7 +132,7 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, visited: np.ndarray
 
 @compiled
 def _expect(belief: _Belief, expected: np.ndarray) -> None:
-    """A trace of the prior breaks ties toward the straight line, which leaves most ways round what is new."""
+    """A trace of the prior makes an expected cell dearer than a seen one, so a route that proved open is kept."""
     width = belief.width
     for cell in range(len(expected)):
         down, right = abs(cell // width - belief.goal // width), abs(cell % width - belief.goal % width)

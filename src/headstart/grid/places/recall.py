@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from headstart.grid.cells import SIDE
 from headstart.grid.places.atlas import Atlas
 from headstart.grid.places.place import Place
 from headstart.grid.places.recognition import PROVEN, Recogniser
 
 _WALL = 40.0  # moves' worth of detour from which it pays to look whether a wall stands, at even odds for the place
 _REPLAN = 2.0  # a change in the log odds that is worth a new plan
-_CLEARANCE = 0.05  # breaks ties away from walls, beside which a new obstacle is harder to get round
 
 
 class Recall:
@@ -34,8 +32,6 @@ class Recall:
 
 
 def _hedged(costs: np.ndarray, odds: float) -> np.ndarray:
-    from scipy import ndimage
-
-    walls, free = np.isinf(costs), costs[np.isfinite(costs)]
-    wall = _WALL * math.exp(odds) * (1 + free.sum() / max(1, len(free)))
-    return np.where(walls, wall, costs + _CLEARANCE * ndimage.uniform_filter(walls.astype(np.float32), SIDE))
+    free = costs[np.isfinite(costs)]
+    move = 1 + free.sum() / max(1, len(free))
+    return np.where(np.isinf(costs), _WALL * math.exp(odds) * move, costs)

@@ -58,7 +58,7 @@ def record(seen: tuple, count: int, centres: np.ndarray, patches: np.ndarray) ->
 
 @inlined
 def _guess(grid: np.ndarray, y: int, x: int) -> tuple[int, int]:
-    """The level that a cell's seen neighbours suggest, and which of 12 kinds of neighbourhood they make. Edges run on."""
+    """The level that a cell's seen neighbours suggest, if edges run on, and which of 12 neighbourhoods they make."""
     guess, kind = UNSEEN, 0
     for down in (-1, 1):
         for right in (-1, 1):

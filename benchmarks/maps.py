@@ -38,11 +38,11 @@ def stream(*names):
 
 def sources(files):
     """Each place, with a different one of its style. For a file, that is the style with the most patches in common."""
-    alike = {name: hs.Maze(style(stream(name, "alike")), name="alike") for name, style in STYLES.items()}
+    alike = {name: hs.Maze(style(stream(name, "look-alike")), name="alike") for name, style in STYLES.items()}
     for maze in map(hs.Maze.read, files):
         yield maze, max(alike.values(), key=functools.partial(places.likeness, maze))
     for name, style in STYLES.items():
-        yield hs.Maze(style(stream(name, "source")), name=name), alike[name]
+        yield hs.Maze(style(stream(name, "place")), name=name), alike[name]
 
 
 def first_episodes(dictionary, trips, method="auto"):
@@ -54,10 +54,10 @@ def first_episodes(dictionary, trips, method="auto"):
 def recognition(files):
     """The first episode on a changed map: its cost above the optimum, and from different places against scratch's."""
     styles = list(STYLES.values())
-    others = [hs.Maze(styles[number % len(styles)](stream("other", number))) for number in range(OTHERS)]
+    others = [hs.Maze(styles[number % len(styles)](stream("others", number))) for number in range(OTHERS)]
     crowd, rows = hs.train(others, atoms=UNBOUNDED).knowledge, []
     for source, alike in sources(files):
-        random = stream(source.name, "trips")
+        random = stream(source.name, "changes")
         trips = [places.trip(places.changed(source.costs, random), random) for _ in range(TRIPS)]
         alone = hs.train(source).knowledge
         hidden = hs.train(source, add_to=crowd, atoms=UNBOUNDED).knowledge

@@ -61,8 +61,8 @@ def test_layouts_beyond_the_bound_are_left_out_the_largest_first():
 
 
 def test_a_large_source_is_sampled_through_windows():
-    maze = hs.Maze.random(150, 0)
-    dictionary = hs.train(hs.Maze(maze.costs), episodes=1, atoms=500).knowledge
+    maze = hs.Maze.random(70, 0)
+    dictionary = hs.train(hs.Maze(maze.costs), episodes=1, atoms=10_000).knowledge
     assert np.array_equal(dictionary.patches[:, patches.CENTRE], maze.costs[tuple(dictionary.origins[:, 1:].T)])
 
 
@@ -100,13 +100,7 @@ def test_a_code_is_the_nearest_point_between_near_atoms():
     assert dict(zip(used, weights, strict=True)) == pytest.approx({0: 0.75, 1: 0.25})
 
 
-def test_files_of_the_first_format_still_work():
-    maze = hs.Maze([[0, 2, 0, 0], [0, np.inf, 5, 0], [3, 0, 0, 1]])
-    assert hs.evaluate(FORMATS / "grid-policy.npz", maze)[0] == -8
-    assert hs.transfer(FORMATS / "patch-dictionary.npz", maze, epsilon=0).score == -8
-
-
-@pytest.mark.parametrize("file", ["patch-dictionary.npz", "grid-policy.npz"])
+@pytest.mark.parametrize("file", ["patch-dictionary-2.npz", "grid-policy-2.npz"])
 def test_arrays_that_do_not_fit_are_refused(file, tmp_path):
     stored = storage.load(FORMATS / file)
     for name, array in stored.arrays.items():

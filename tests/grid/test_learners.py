@@ -9,7 +9,7 @@ from headstart.grid import paths
 from headstart.grid.learners import coverage, planning, qlearning
 from headstart.grid.learners.walk import Walk, choose, draw
 
-HOPEFUL = SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells: None)
+HOPEFUL = SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells, slope: None)
 
 
 def walled(seed, side):
@@ -69,7 +69,7 @@ def test_a_planner_leaves_a_dead_end_deeper_than_its_blocks():
 def test_a_planner_that_expects_the_true_costs_walks_a_cheapest_route(seed):
     maze = walled(seed, 40)
     walk = Walk.begin(maze, 1, 0.0, seed)
-    planning.learn(walk, SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells: maze.costs))
+    planning.learn(walk, SimpleNamespace(slope=lambda trail: 1.0, expected=lambda cells, slope: maze.costs))
     assert walk.returns[0] == pytest.approx(-maze.optimal_cost(), rel=0.002)
 
 

@@ -61,10 +61,10 @@ class _Guide(NamedTuple):
         sample = self.walk.patch(trail[:: -(-len(trail) // _SAMPLE), None])
         return self.advice.slope(sample, self.walk.grid(self.walk.costs)[self.walk.seen(trail)])
 
-    def expected(self, cells: np.ndarray) -> np.ndarray | None:
+    def expected(self, cells: np.ndarray, slope: float) -> np.ndarray | None:
         if self.recall is None:
             return None
-        return self.recall.expected(moves.cells_at(cells, self.walk.width), self.walk.patch(cells[:, None]))
+        return self.recall.expected(moves.cells_at(cells, self.walk.width), self.walk.patch(cells[:, None]), slope)
 
 
 def _best_known(maze: Maze, walk: Walk) -> tuple[np.ndarray, np.ndarray]:

@@ -65,7 +65,7 @@ class Guide(Protocol):
     def slope(self, trail: np.ndarray) -> float:
         """The prior's slope, from all the cells visited so far."""
 
-    def expected(self, cells: np.ndarray) -> np.ndarray | None:
+    def expected(self, cells: np.ndarray, slope: float) -> np.ndarray | None:
         """Given the cells visited since it was last asked: the costs to expect, with NaN where the prior stands.
 
         While it expects the same, it returns the same array.
@@ -78,7 +78,7 @@ def learn(walk: Walk, guide: Guide, progress: Callable[[int], None] = lambda epi
     The slope is judged again each time that the cells visited have doubled. The plan is then made afresh, unless it
     rests on expected costs, and it is whenever those change.
     """
-    expected, visited, until = guide.expected(walk.at[:EPISODE]), np.empty(_LONGEST, np.int64), 0
+    expected, visited, until = guide.expected(walk.at[:EPISODE], 1.0), np.empty(_LONGEST, np.int64), 0
     while not walk.done:
         trail = np.union1d(np.flatnonzero(walk.visits), walk.at[CELL])
         planned, count = expected, np.count_nonzero(walk.visits)
@@ -88,7 +88,8 @@ def learn(walk: Walk, guide: Guide, progress: Callable[[int], None] = lambda epi
         end = until if planned is None else len(walk.costs)
         while expected is planned and count < end and not walk.done:
             new = _advance(walk, belief, trail, visited[: min(end - count, 1 + count // _ATTENTION)])
-            expected, count, trail = guide.expected(np.append(visited[:new], walk.at[CELL])), count + new, trail[:0]
+            expected = guide.expected(np.append(visited[:new], walk.at[CELL]), slope)
+            count, trail = count + new, trail[:0]
             progress(int(walk.at[EPISODE]))
 
 

@@ -13,7 +13,7 @@ _REPLAN = 2.0  # a change in the log odds that is worth a new plan
 
 
 class Recall:
-    """The likeliest source's costs, laid over the target. Its walls are trusted in proportion to its odds."""
+    """The likeliest source's costs, laid over the target. They are trusted in proportion to its odds."""
 
     def __init__(self, atlas: Atlas, shape: tuple[int, int]) -> None:
         self.recogniser, self._layouts, self._shape = Recogniser(atlas, shape), atlas.layouts, shape
@@ -21,17 +21,18 @@ class Recall:
         self._odds = 0.0
         self._expected: np.ndarray | None = None
 
-    def expected(self, cells: np.ndarray, patches: np.ndarray) -> np.ndarray | None:
+    def expected(self, cells: np.ndarray, patches: np.ndarray, slope: float) -> np.ndarray | None:
         """The costs to plan on after seeing these patches from these cells; NaN where the source has none."""
         self.recogniser.see(cells, patches)
         place, odds = self.recogniser.place, min(self.recogniser.odds, PROVEN)
         if place != self._place or (place and abs(odds - self._odds) >= _REPLAN):
             self._place, self._odds = place, odds
-            self._expected = place and _hedged(place.over(self._layouts[place.source], self._shape), odds)
+            self._expected = place and _hedged(place.over(self._layouts[place.source], self._shape), odds, slope)
         return self._expected
 
 
-def _hedged(costs: np.ndarray, odds: float) -> np.ndarray:
-    free = costs[np.isfinite(costs)]
+def _hedged(costs: np.ndarray, odds: float, slope: float) -> np.ndarray:
+    """Between the source's costs and the prior's, so that a doubtful place causes only short detours."""
+    free, doubt = costs[np.isfinite(costs)], 1 / (1 + math.exp(odds))
     move = 1 + free.sum() / max(1, len(free))
-    return np.where(np.isinf(costs), _WALL * math.exp(odds) * move, costs)
+    return np.where(np.isinf(costs), _WALL * math.exp(odds) * move, (1 - doubt) * costs) + doubt * (slope - 1)

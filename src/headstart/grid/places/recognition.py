@@ -14,11 +14,11 @@ from headstart.grid.places.framing import Framing
 from headstart.grid.places.place import Place
 from headstart.grid.places.sightings import SQUARE, Sightings, record
 
-_TRY, _DROP = -2.0, -2.5  # log odds at which a place is tried, and given up
-_LIKELY = 2.0  # log odds from which it is said to be recognised
+_TRY, _DROP = -1.5, -2.0  # log odds at which a place is tried, and given up
+_LIKELY = 1.0  # log odds from which it is said to be recognised
 PROVEN = 6.0  # log odds past which a place that stops fitting has changed there, and was no mistake
 _ALIKE = 1.0  # poses within these log odds of the best count with it, and none of them displaces another
-_DETOURS, _BOLDNESS = (0.05, 0.15), (2.0, 1.0)  # evidence counts more where routes are straight and mistakes cheap
+_DETOURS, _BOLDNESS = (0.05, 0.15), (2.0, 1.0)  # where routes are straight a place is tried sooner: mistakes are cheap
 _FOLLOWED = 2048  # poses
 _GLANCE, _LOOK_BACK = 250, 4000  # sightings weighed for each of a crowd of new poses, and for each of the best
 _LEAST = 30  # about as many are weighed for the worst
@@ -111,13 +111,13 @@ class Recogniser:
         """The best pose stands for those nearly as good, which in a regular place predict the same."""
         totals = self._totals()
         alike = totals > totals[:1] - _ALIKE
-        self.odds = np.logaddexp.reduce(totals[alike], initial=-np.inf)
-        if self.odds < (_DROP if self.place else _TRY):
+        if np.logaddexp.reduce(totals[alike], initial=-np.inf) < (_DROP if self.place else _TRY):
             self.place = None
             return
         if not (self.place and (self._poses[alike] == _pose(self.place)).all(axis=1).any()):
             view, top, left = self._poses[0].tolist()
             self.place = Place(*divmod(view, 8), top, left)
+        self.odds = float(np.logaddexp.reduce(self._odds[alike, _PRIOR] + self._odds[alike, _EVIDENCE]))
         if self.odds > self._proven.get(self.place, PROVEN):
             self._proven[self.place] = self.odds
 

@@ -82,9 +82,8 @@ def test_the_allowance_is_never_exceeded(name, allowance):
 
 
 @pytest.mark.parametrize("task", ["MountainCar3D", lambda: TASKS["compiled"].make()])
-def test_an_episode_is_cut_at_the_floor_or_the_horizon(task):
+def test_an_episode_is_cut_at_the_horizon(task):
     task = resolve(task)
-    assert play(task, RolloutBatch.of(population(task, 3), keys(10), floor=-20.5)).returns.min() == -21
     assert play(task, RolloutBatch.of(population(task, 3), keys(10), horizon=7)).lengths.max() == 7
 
 

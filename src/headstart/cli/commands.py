@@ -25,7 +25,7 @@ TASK_HELP = "A built-in name, a Gymnasium id, module:Id, path.py:Name or a map f
 Task = Annotated[str, typer.Argument(help=TASK_HELP)]
 Policy = Annotated[str, typer.Argument(help="A saved policy.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-SAVE_TO = output("FILE", "Save what was learned here (.npz or .zip). If interrupted, the same command resumes.")
+SAVE_TO = output("FILE", "Save what was learned here (.npz or .zip). An interrupted run to an .npz resumes.")
 FOLDER = output("FOLDER", "Keep the report and every run here. If interrupted, the same command resumes.")
 
 app = typer.Typer(

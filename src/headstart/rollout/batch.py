@@ -1,6 +1,5 @@
 """What a learner asks to have played, and what it is told in return."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -22,8 +21,7 @@ class RolloutBatch:
     scaler: Scaler
     keys: np.ndarray  # (P, E) uint32; an episode's start and luck depend on its key alone
     sarsa: Sarsa = GREEDY
-    floor: float = -math.inf  # an episode is cut once its total falls below this
-    horizon: int = UNLIMITED  # or after this many steps
+    horizon: int = UNLIMITED  # an episode is cut after this many steps
     squashed: np.ndarray | bool = False  # of each network, or of all
     hears_actions: np.ndarray | bool = False
 
@@ -70,7 +68,7 @@ class RolloutResult:
     @property
     def complete(self) -> bool:
         """Was every episode played to its end?"""
-        return bool(self.lengths.all())
+        return bool(np.count_nonzero(self.lengths) == self.lengths.size)
 
 
 def episode_keys(random: np.random.Generator, *shape: int) -> np.ndarray:

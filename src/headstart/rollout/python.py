@@ -30,11 +30,9 @@ def play(
         for episode in own:
             if steps >= allowance:
                 break
-            total, reward = env.play(
-                agent, batch.keys.item(episode), min(batch.horizon, allowance - steps), batch.floor
-            )
+            total, reward = env.play(agent, batch.keys.item(episode), min(batch.horizon, allowance - steps))
             steps += env.clock
-            if env.terminated or env.truncated or env.clock == batch.horizon or total < batch.floor:
+            if env.terminated or env.truncated or env.clock == batch.horizon:
                 result.returns[episode], result.lengths[episode] = total, env.clock
             if env.terminated and batch.sarsa.rate:
                 agent.conclude(reward)

@@ -101,8 +101,8 @@ class Environment:
             raise self._failure(error, result) from error
         return reward, False, False
 
-    def play(self, actor: Actor, key: int, horizon: int = sys.maxsize, floor: float = -math.inf) -> tuple[float, float]:
-        """Play the episode of that key, but cut it after `horizon` steps or once its total falls below `floor`.
+    def play(self, actor: Actor, key: int, horizon: int = sys.maxsize) -> tuple[float, float]:
+        """Play the episode of that key, but cut it after `horizon` steps.
 
         Returns the total, and the last step's reward.
         """
@@ -120,7 +120,7 @@ class Environment:
                 raise self._failure(HeadstartError(f"an observation of {self.name} is too large for float32"))
             reward, terminated, truncated = step(action)
             total += reward
-            if terminated or truncated or total < floor:
+            if terminated or truncated:
                 break
         return total, reward
 

@@ -181,10 +181,11 @@ def best_policy(checkpoint: storage.Stored) -> storage.Stored:
 
 
 def _digest(batch: RolloutBatch) -> int:
-    digest = hashlib.sha256(repr((batch.sarsa, batch.floor, batch.horizon, 0)).encode())
+    """A batch that format 1 could hold has the digest that it had there."""
+    digest = hashlib.sha256(repr((batch.sarsa, -np.inf, batch.horizon, 0)).encode())
     for array in batch.weights, batch.keys, batch.scaler.centre.astype(np.float32), batch.scaler.gain:
         digest.update(array.tobytes())
-    for name in "squashed", "hears_actions":  # as nothing where unset, which format 1 never set
+    for name in "squashed", "hears_actions":
         digest.update(b"".join(f"{name}{i}".encode() for i in np.flatnonzero(getattr(batch, name))))
     return int.from_bytes(digest.digest()[:8])
 

@@ -7,7 +7,6 @@ from gymnasium import spaces
 
 import headstart as hs
 from headstart.learners.cma.incumbent import Incumbent
-from headstart.learners.cma.linear_quadratic import with_first_readout
 from headstart.learners.cma.memory_units import with_memory_units
 from headstart.learners.cma.space import LINEAR, NARROW, WIDE, Space, grown
 from headstart.learners.cma.stage import Stage
@@ -79,11 +78,6 @@ def test_a_change_unit_measures_the_change():
     np.testing.assert_allclose(seen[t, -1], np.tanh(4 * (seen[t, 1] - seen[t - 1, 1])), atol=0.02)
 
 
-def test_the_first_readout_pushes_against_position_and_speed():
-    back, _, forward = with_first_readout(blank(2, 3), random_play(slide, 2, 3), (3,)).w_out
-    assert ((back - forward)[1:] > 0).all()
-
-
 def test_growth_keeps_behaviour_and_a_search_leaves_fixed_units_alone():
     transitions, random = random_play(slide, 2, 3), np.random.default_rng(1)
     network = blank(2, 3).with_change(0, 3)
@@ -124,7 +118,7 @@ def test_generations_grow_with_the_episodes_played_and_share_them():
     assert (late == late[0]).all() and len(set(late[0])) == 16
 
 
-@pytest.mark.parametrize(("again", "replaced"), [([3, -1, 2, -2], False), ([3, 2, 2, 3], True)])
+@pytest.mark.parametrize(("again", "replaced"), [([3, -2] * 5, False), ([3, 2] * 5, True)])
 def test_a_transferred_network_gives_way_only_to_a_clear_gain(again, replaced):
     given, random = blank(2, 3), np.random.default_rng(0)
     incumbent = Incumbent(given, True, random)

@@ -8,7 +8,6 @@ import numpy as np
 from headstart.core.streams import stream
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.cma.incumbent import Incumbent
-from headstart.learners.cma.linear_quadratic import with_first_readout
 from headstart.learners.cma.memory_units import with_memory_units
 from headstart.learners.cma.space import LINEAR, NARROW, WIDE, Reach, Space, grown
 from headstart.learners.cma.stage import Stage
@@ -56,10 +55,9 @@ class Growth:
             blank = grown(blank, start.network.units, self._random)
             blank.w[:] = start.network.w
         blank = self._prepared(blank)
-        first = with_first_readout(blank, setting.transitions, setting.task.interface.groups)
-        given = grown(start.network, setting.units or 0, self._random) if start.whole else first
+        given = grown(start.network, setting.units or 0, self._random) if start.whole else blank
         self._incumbent = Incumbent(given, start.whole, self._random)
-        self._fresh_stages = self._afresh(first, blank)
+        self._fresh_stages = self._afresh(blank)
         self._fresh = self._playing = next(self._fresh_stages)
         self._refining = self._refinement() if start.whole else None
         self._transferred, self._overtaken = start.whole, False
@@ -103,15 +101,16 @@ class Growth:
     def report(self) -> tuple[list[str], dict[str, Any]]:
         return ["A fresh start overtook the transferred network."] * self._overtaken, {}
 
-    def _afresh(self, origin: Network, blank: Network) -> Iterator[Stage]:
+    def _afresh(self, blank: Network) -> Iterator[Stage]:
         while True:
+            origin = blank
             if origin.inputs + origin.sensing.sum() > FEW_INPUTS:
                 yield self._stage(origin, LINEAR)
                 origin = self._fresh.proposal()
             yield self._stage(origin, WIDE)
             if not self._restarts:
                 self._refining = self._refinement()
-            origin, self._restarts, self._played_afresh = blank, self._restarts + 1, 0
+            self._restarts, self._played_afresh = self._restarts + 1, 0
 
     def _refinement(self) -> Stage:
         return self._stage(self._prepared(self.best), NARROW)

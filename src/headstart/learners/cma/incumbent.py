@@ -11,6 +11,7 @@ from headstart.rollout.batch import RolloutBatch, RolloutResult, episode_keys
 GAP = 0.12  # it is reviewed whenever the run's steps have grown by this share
 COST = 0.1  # of a re-evaluation, as a share of the episodes since the last review
 AGAIN, MARGIN = 2, 2  # a transferred network must lose again, on so many times the episodes, by so many standard errors
+FEWEST = 10  # episodes of that second test; fewer give no standard error to rely on
 
 
 class Incumbent:
@@ -46,7 +47,7 @@ class Incumbent:
         returns, episodes = result.returns, result.returns.shape[1]
         winner = int(returns.sum(axis=1).argmax())
         if winner and self.transferred and not self._again:
-            self._entrants, self._again = [self._entrants[0], self._entrants[winner]], AGAIN * episodes
+            self._entrants, self._again = [self._entrants[0], self._entrants[winner]], max(AGAIN * episodes, FEWEST)
             return
         if self._again:
             gains = returns[1] - returns[0]

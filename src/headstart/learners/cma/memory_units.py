@@ -28,11 +28,6 @@ def with_memory_units(network: Network, transitions: Transitions, groups: tuple[
     return network
 
 
-def fit(design: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
-    """The weights of a ridge regression."""
-    return np.linalg.solve(design.T @ design + ridge * len(design) * np.eye(design.shape[1]), design.T @ targets)
-
-
 def _with_products(values: np.ndarray) -> np.ndarray:
     """The columns and, if there are rows enough to fit them, the product of each pair."""
     size = values.shape[1]
@@ -44,5 +39,6 @@ def _with_products(values: np.ndarray) -> np.ndarray:
 def _unexplained(targets: np.ndarray, *predictors: np.ndarray) -> np.ndarray:
     """The variance of each target that a linear fit leaves."""
     design = np.column_stack([np.ones(len(targets)), *predictors])
-    errors = targets - design @ fit(design, targets, 1e-10)
+    gram = design.T @ design + 1e-10 * len(design) * np.eye(design.shape[1])
+    errors = targets - design @ np.linalg.solve(gram, design.T @ targets)
     return (errors**2).sum(axis=0) / max(len(targets) - design.shape[1], 1)

@@ -1,6 +1,5 @@
 """Writes a pairing of columns out as a copy of the source network, and judges it by the source's model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from headstart.mappings.search.model import Fit, Model
 from headstart.mappings.search.pairing import Pairing
 from headstart.mappings.search.sample import Sample
 from headstart.mappings.search.units import conversions, rebuilt
-
-DOUBT = 0.3  # a smaller correlation between foretold and actual changes, or a smaller lead, proves nothing
 
 
 class Reading(NamedTuple):
@@ -32,10 +29,10 @@ class Reader:
         self._source, self._target = source, target
         self._models: dict[bytes, tuple[Sample, Model]] = {}
 
-    def read(self, *pairings: Pairing) -> Reading:
-        """The copy that sees the sum of those pairings' inputs."""
+    def read(self, pairing: Pairing) -> Reading:
+        """The copy that a pairing stands for, in the units that fit the source's model best."""
         source, target = self._source, self._target
-        mix, ours, theirs, model = self._paired(list(pairings))
+        mix, ours, theirs, model = self._paired(pairing)
         paired = np.flatnonzero(mix.any(0))
         scales, offsets, fit = conversions(model, ours, theirs)
         feeds = []
@@ -54,36 +51,13 @@ class Reader:
         )
         actions += crossed_links(*spare)
         copy = Copy((*links, *_stand_ins(source, inputs, feeds)), tuple(actions))
-        return Reading(pairings[0], copy, fit, model.own)
+        return Reading(pairing, copy, fit, model.own)
 
-    def repaired(self, reading: Reading, taken: np.ndarray) -> Pairing:
-        """Each source input goes to the free target input whose changes the model foretells for it."""
-        from scipy.optimize import linear_sum_assignment
-
-        source, target, old = self._source, self._target, reading.pairing
-        mix, ours, theirs, model = self._paired([old], np.flatnonzero(source.is_input & source.varies))
-        columns = np.union1d(old.ours, np.flatnonzero(source.is_input & source.varies))
-        estimate = np.zeros((2, len(columns)))
-        estimate[:, np.isin(columns, old.ours)] = reading.fit.estimate
-        likeness = model.correlations(theirs, estimate, target.scores[:, : target.inputs])
-        likeness[:, taken] = 0
-        held = mix[: target.inputs, columns[: ours.inputs]].T  # the pairs so far keep their place in a doubt
-        likeness = np.where(
-            held != 0, held * np.maximum(held * likeness, 0) + held * DOUBT, likeness * (np.abs(likeness) > DOUBT)
-        )
-        rows, partners = linear_sum_assignment(np.abs(likeness), maximize=True)
-        signs = np.sign(likeness[rows, partners]).astype(int)
-        inputs = np.stack([columns[rows], partners, signs])[:, signs != 0]
-        ours_, theirs_, signs = np.hstack([inputs, np.stack(old[:3])[:, old.ours >= source.inputs]])
-        return Pairing(ours_, theirs_, signs, old.merit)
-
-    def _paired(self, pairings: list[Pairing], also: Sequence[int] = ()) -> tuple[np.ndarray, Sample, Sample, Model]:
-        """Each source column as a sum of the target's, the two samples of paired columns, and the first one's model."""
+    def _paired(self, pairing: Pairing) -> tuple[np.ndarray, Sample, Sample, Model]:
+        """Each source column as a sum of the target's, the two samples of paired columns, and the source's model."""
         mix = np.zeros((len(self._target.names), len(self._source.names)))
-        for pairing in reversed(pairings):
-            mix[pairing.theirs] = 0
-            mix[pairing.theirs, pairing.ours] = pairing.signs
-        paired = np.union1d(np.flatnonzero(mix.any(0)), also).astype(int)
+        mix[pairing.theirs, pairing.ours] = pairing.signs
+        paired = np.flatnonzero(mix.any(0))
         if paired.tobytes() not in self._models:
             ours = self._source.only(paired)
             self._models[paired.tobytes()] = ours, Model(ours)

@@ -16,10 +16,10 @@ from headstart.tasks.interface import Interface
 from headstart.tasks.transitions import Transitions
 
 MAPPINGS, COPIES = 4, 8
-READINGS, REPAIRS = 6, 3  # so many pairings are tried on the model, which then mends the best at most so many times
+READINGS = 6  # so many pairings are tried on the model
 MIN_STEPS, MAX_COLUMNS = 20, 640
 ALIKE, ALIKE_AGAIN = 0.5, 0.15  # the least likeness of the first copy's signature, and of a further one's
-RIVAL, REPEAT = 0.7, 0.5  # the least merit of another reading and of a further copy, as shares of the best one's
+REPEAT = 0.5  # the least merit of a further copy, as a share of the first one's
 CLEARLY = 0.5  # the nats a step by which another wiring must foretell more, to refute the one in order
 BEHIND = 1.5  # the nats a step by which a reading may trail the best, and still be in doubt
 KEPT = 0.6  # the share of the model's gain that inputs in order must keep, if their number changed
@@ -69,8 +69,7 @@ def search(
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
     ranked = sorted(choices, key=lambda choice: -sum(map(_merit, choice)))
     found = [Mapping(_composed(choice)) for choice in ranked[:MAPPINGS]]
-    slight = 2 * len(found[0].copies[0].inputs) < min(ours.inputs, theirs.inputs)  # probably a coincidence
-    return _matches([*found[: 1 if slight else MAPPINGS], *[in_order] * equal], ranked[0][0])
+    return _matches([*found, *[in_order] * equal], ranked[0][0])
 
 
 def _matches(mappings: list[Mapping], best: Reading) -> Matches:
@@ -113,8 +112,8 @@ def _groups(pairer: Pairer, reader: Reader, target: Sample) -> list[list[Reading
             break
         if groups and (best.merit < REPEAT * groups[0][0].pairing.merit or len(inputs) == len(best.theirs)):
             break
-        rivals = [p for p in others if p.merit >= RIVAL * best.merit and set(p.theirs) >= set(inputs)]
-        readings = _readings(pairer, reader, [best, *(p for p in rivals if len(p.ours) == len(best.ours))], taken)
+        rivals = [p for p in others if set(p.theirs) >= set(inputs) and len(p.ours) == len(best.ours)]
+        readings = _readings(pairer, reader, [best, *rivals])
         if not readings:
             break
         taken = np.union1d(taken, readings[0].pairing.theirs[readings[0].pairing.theirs < target.inputs])
@@ -123,7 +122,7 @@ def _groups(pairer: Pairer, reader: Reader, target: Sample) -> list[list[Reading
     return groups
 
 
-def _readings(pairer: Pairer, reader: Reader, pairings: list[Pairing], taken: np.ndarray) -> list[Reading]:
+def _readings(pairer: Pairer, reader: Reader, pairings: list[Pairing]) -> list[Reading]:
     """The first few that differ and link an action, ranked anew with the fit of the source's model."""
     distinct: dict[bytes, Pairing] = {}
     for pairing in map(pairer.completed, pairings):
@@ -131,11 +130,6 @@ def _readings(pairer: Pairer, reader: Reader, pairings: list[Pairing], taken: np
         if len(distinct) == READINGS:
             break
     readings = sorted(map(reader.read, distinct.values()), key=_merit, reverse=True)
-    for _ in range(REPAIRS):
-        pairing = reader.repaired(readings[0], taken)
-        if np.stack(pairing[:3]).tobytes() in distinct or _merit(better := reader.read(pairing)) <= _merit(readings[0]):
-            break
-        readings.insert(0, better)
     return [
         reading for reading in readings if reading.copy.actions and reading.fit.gain + BEHIND > readings[0].fit.gain
     ]

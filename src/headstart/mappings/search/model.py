@@ -11,14 +11,10 @@ import numpy as np
 
 from headstart.mappings.search.priors import FAR, PRECISION, TAILS, Priors, padded
 from headstart.mappings.search.sample import Sample
-from headstart.mappings.search.signature import squashed
 
 TERMS = 10  # the most in one equation
 CURVED = 32  # the most columns for which products are tried
-NUMBERS = (
-    40_000  # the model is fitted to, and tried on, at most so many steps times inputs, but at least LEAST_ROWS steps
-)
-LEAST_ROWS = 300
+NUMBERS, LEAST_ROWS = 40_000, 300  # it uses at most so many steps times inputs, but at least so many steps
 EVIDENCE = 0.1  # what one step counts for, as neighbouring steps err alike
 
 
@@ -54,8 +50,7 @@ class Model:
             return gain, reward_gain, gain + reward_gain - priors.costs(estimate).sum() / (EVIDENCE * factors.shape[1])
 
         near = [np.where((np.abs(guess) < 1).all(0), guess, priors.guess()) for guess in map(padded, guesses)]
-        tries = [priors.guess(), *near]
-        estimate = max(tries, key=lambda guess: judged(guess)[2]) if guesses else tries[0]
+        estimate = max([priors.guess(), *near], key=lambda guess: judged(guess)[2]) if guesses else priors.guess()
         free = np.tile(np.append(~target.discrete, [True, False]), 2)
         curvature, step, doubt = np.eye(free.sum()), np.zeros(len(free)), np.zeros(len(free))
         for _ in range(rounds):
@@ -71,14 +66,6 @@ class Model:
     def gain(self, target: Sample, estimate: np.ndarray) -> float:
         """How much of the target's changes the model foretells under that estimate."""
         return self._gains(self._factors(target), padded(estimate))[0]
-
-    def correlations(self, target: Sample, estimate: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(inputs, others): between each input's change, as the other inputs and actions foretell it, and theirs."""
-        times, mapped = _times(target), self._predicted(self._factors(target), padded(estimate))[2]
-        terms = self._terms[:, : target.inputs]
-        weights = self._weights[: target.inputs] * (terms != 1 + np.arange(target.inputs)[:, None]).all(0)
-        foretold = (weights[:, None] @ mapped[terms].prod(0))[:, 0]
-        return squashed(foretold.T).T @ squashed(others[times + 1] - others[times])
 
     def _factors(self, sample: Sample) -> np.ndarray:
         """(factors, steps). A discrete action means the same in both tasks, so it gets the source's scaling."""

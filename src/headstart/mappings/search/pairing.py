@@ -56,8 +56,7 @@ class Pairer:
             np.put_along_axis(used, np.where(beam < none, beam % columns, columns), True, axis=1)
             gains[np.tile(used[:, :columns], 2)] = -np.inf
             totals = (merits[:, None] + np.pad(gains, ((0, 0), (0, 1)))).ravel()
-            skips = ((beam == none).sum(1)[:, None] + (np.arange(none + 1) == none)).ravel()
-            best = _survivors(totals, skips, width)
+            best = np.argsort(-totals, kind="stable")[: min(width, np.isfinite(totals).sum())]
             beam, merits = np.column_stack([beam[best // (none + 1)], best % (none + 1)]), totals[best]
         found = []
         for choices, merit in zip(beam[:, np.argsort(order)], merits, strict=True):
@@ -112,15 +111,6 @@ class Pairer:
         return np.array(order)
 
 
-def _survivors(merits: np.ndarray, skips: np.ndarray, width: int) -> np.ndarray:
-    """The best of each number of skipped columns, in falling merit. A skip pays only later, when it frees a partner."""
-    order = np.lexsort((-merits, skips))
-    order = order[np.isfinite(merits[order])]
-    ranks = np.arange(len(order)) - np.searchsorted(skips[order], skips[order])
-    kept = order[np.lexsort((-merits[order], ranks))[:width]]
-    return kept[np.argsort(-merits[kept], kind="stable")]
-
-
 def _familiarity(source: Sample, target: Sample) -> np.ndarray:
     """The merit of each choice that the dynamics do not show: most tasks keep their units, signs and order."""
 
@@ -133,8 +123,7 @@ def _familiarity(source: Sample, target: Sample) -> np.ndarray:
     units = near(np.log(source.spread), np.log(spread), 0.5) * near(source.mean, mean, source.spread[:, None])
     units[:, : len(target.mean)] *= 2
     bounds = near(source.low, low, 1e-4 * span) + near(source.high, high, 1e-4 * span)
-    place = near((source.mean - source.low) / span[:, 0], (mean - low) / (high - low), 0.1)
-    merits = np.where(source.is_input[:, None], 0.5 * units + 1.5 * bounds + 0.3 * place - 0.5, 1.0)
+    merits = np.where(source.is_input[:, None], 0.5 * units + 1.5 * bounds - 0.5, 1.0)
     places = [np.arange(len(s.mean)) - s.inputs * ~s.is_input for s in (source, target)]
     merits[:, : len(target.mean)] += 0.02 + 0.01 * np.equal.outer(*places)
     return merits

@@ -12,9 +12,8 @@ from headstart.mappings.search.sample import Sample
 # Views of an input around a step, as {steps ahead: weight}. The wide ones see through sensor noise.
 CHANGE = {0: -1, 1: 1}
 BEND = {-1: 1, 0: -2, 1: 1}
-LATE_BEND = {0: 1, 1: -2, 2: 1}
 DRIFT = {-2: -1, -1: -1, 0: -1, 1: 1, 2: 1, 3: 1}
-VIEWS = CHANGE, BEND, LATE_BEND, DRIFT
+VIEWS = CHANGE, BEND, DRIFT
 PAST, FUTURE = 12, 8  # the steps from which an input is forecast, and the steps that are forecast
 
 CHANCE = 0.15  # a correlation whose standard error is this large counts half
@@ -44,7 +43,6 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
 
     rewards = _unit(sample.rewards[:, None])
     starts = inputs[sample.clock == sample.clock.min()]
-    taken = (scores > 0) & np.tile(sample.discrete, len(signs))
     own = [
         *(_memory(sample, inputs, lag) for lag in (1, 3, 9)),
         np.tanh((inputs**3).mean(0) / 2),
@@ -52,7 +50,6 @@ def signature(sample: Sample, signs: tuple[int, ...] = (1,)) -> Signature:
         np.tanh(starts.mean(0)) / 2,
         np.tanh(starts.std(0)) / 2,
         *(_correlations(rewards, view)[0] for view in (level * is_input, size, views[0])),
-        2 * rewards[:, 0] @ taken / np.maximum(taken.sum(0), 1) * np.sqrt(len(rewards)),
     ]
     return Signature(np.hstack([np.stack(own, axis=1), np.einsum("iis->is", pairs) * is_input[:, None] / 2]), pairs)
 
@@ -77,11 +74,11 @@ def _surprise(sample: Sample, inputs: np.ndarray) -> np.ndarray:
         past = inputs.T[:, times[:, None] - np.arange(PAST)].astype(float)
         future = inputs.T[:, times[:, None] + 1 + np.arange(FUTURE)].mean(2, keepdims=True)
         gram = past.transpose(0, 2, 1) @ past + 1e-5 * len(times) * np.eye(PAST)
-        view[times] = squashed((future - past @ np.linalg.solve(gram, past.transpose(0, 2, 1) @ future))[..., 0].T)
+        view[times] = _squashed((future - past @ np.linalg.solve(gram, past.transpose(0, 2, 1) @ future))[..., 0].T)
     return view
 
 
-def squashed(raw: np.ndarray) -> np.ndarray:
+def _squashed(raw: np.ndarray) -> np.ndarray:
     """As unit columns in which rare jumps, as at a wall, no longer hide everything else."""
     raw = raw - raw.mean(0)
     typical = np.abs(raw).mean(0)
@@ -92,7 +89,7 @@ def _view(sample: Sample, inputs: np.ndarray, taps: dict[int, int]) -> np.ndarra
     """It is 0 where the taps leave the episode."""
     times, view = sample.times(-min(taps), max(taps)), np.zeros_like(inputs)
     if len(times):
-        view[times] = squashed(np.sum([weight * inputs[times + ahead] for ahead, weight in taps.items()], axis=0))
+        view[times] = _squashed(np.sum([weight * inputs[times + ahead] for ahead, weight in taps.items()], axis=0))
     return view
 
 

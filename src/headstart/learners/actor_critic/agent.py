@@ -82,7 +82,9 @@ class Agent:
         targets = self._batch.sums[RETURN]
         for done in range(0, count, BURST):
             burst = min(BURST, count - done)
-            self.learn(rules, self.replay.sample(rng, (burst, BATCH)))
+            scale = float(self.unit[SCALE])
+            scaled = rules._replace(effort=rules.effort / scale, curiosity=rules.curiosity / scale)
+            self.learn(scaled, self.replay.sample(rng, (burst, BATCH)))
             (centre, scale), share = self.unit, FOLLOW * burst
             wanted = max(SPREADS * scale * float(targets.std()), LEAST_SCALE * float(self.reward_size))
             self._revalue(centre + share * scale * float(targets.mean()), scale + share * (wanted - scale))

@@ -1,5 +1,6 @@
 """The state of the loop between two episodes, as the arrays of a checkpoint."""
 
+import copy
 import json
 from dataclasses import asdict
 
@@ -23,6 +24,8 @@ def state_of(training: Training) -> Arrays:
         "kept": [candidate.number for candidate in ranking.kept],
     }
     state = {"lists": np.frombuffer(json.dumps(lists).encode(), np.uint8), "rows": training.replay.rows}
+    if training.agent.replay is not training.replay:
+        state["credited"] = training.agent.replay.rows
     state |= prefixed("memory_", vars(training.replay.memory))
     state |= prefixed("agent_", {name: array.copy() for name, array in training.agent.arrays().items()})
     for each in ranking.kept:
@@ -42,5 +45,8 @@ def restore(training: Training, state: Arrays) -> None:
     training.replay = Replay(training.interface, training.replay.scaler, Memory(**under("memory_", state)))
     training.replay.load(state["rows"])
     training.agent = Agent(training.replay, training.units, WIDTH, training.rng)
+    if "credited" in state:
+        training.agent.replay = copy.copy(training.replay)
+        training.agent.replay.load(state["credited"])
     for name, array in training.agent.arrays().items():
         array[...] = state[f"agent_{name}"]

@@ -9,12 +9,13 @@ from headstart.core.errors import HeadstartError
 from headstart.core.streams import stream
 from headstart.learners.actor_critic import evidence
 from headstart.learners.actor_critic.agent import Agent
+from headstart.learners.actor_critic.credit import redistributed
 from headstart.learners.actor_critic.exploration import noise
-from headstart.learners.actor_critic.kernel.update import REWARD, SCALE, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, TERMINAL, Rules
 from headstart.learners.actor_critic.memory import Memory, read_units
 from headstart.learners.actor_critic.ranking import Candidate, Ranking
 from headstart.learners.actor_critic.replay import Replay
-from headstart.learners.actor_critic.rules import rules_for, updates_due
+from headstart.learners.actor_critic.rules import effort, rules_for, updates_due
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.agent import Agent as Player
@@ -28,6 +29,7 @@ GREEDY_SHARE = 0.25  # of the steps, in which candidates play
 HELD = 0.3
 CURIOSITY = 0.9  # in the rewards' root mean square
 ENOUGH_SIGNALS = 10
+EFFORT = 1.0
 HASTY = 3  # episodes, after which values look further ahead
 
 
@@ -40,6 +42,7 @@ class Progress:
     greedy_steps: int = 0
     updated: int = 0  # the step up to which updates have been made
     examined: int = 0  # the rows in which memory was last looked for
+    credited: int = 0  # the step at which late pay was last looked for
     abandoned: bool = False  # has a warm start given way to a fresh actor?
     hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
     signals: int = 0  # steps that ended an episode or gave an unusual reward, until there are enough
@@ -62,6 +65,7 @@ class Training:
         for played in setting.transitions, *start.played:
             self.replay.extend(played)
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
+        self._effort = effort(setting.task, setting.transitions)
         self.rules = self._rules()
 
     def episode(self, env: Environment) -> bool:
@@ -70,6 +74,8 @@ class Training:
         self.rng, progress.episodes = stream(self.setting.seed, "episode", progress.episodes), progress.episodes + 1
         if progress.examined < evidence.MOST_ROWS and len(self.replay.rows) >= 3 * progress.examined:
             self._grow_memory()
+        if _passed(progress.credited, before, 1.05):
+            self.agent.replay, progress.credited = redistributed(self.replay, self.setting.task.max_steps), before
         if not (progress.updated and progress.signals) or progress.greedy_steps >= GREEDY_SHARE * (
             before - progress.began
         ):
@@ -136,12 +142,13 @@ class Training:
         replay, progress, spent = self.replay, self.progress, self.budget.spent
         if progress.signals < ENOUGH_SIGNALS:
             rewards, ended = replay.rows[replay.steps, REWARD], replay.rows[replay.steps + 1, STATUS] == TERMINAL
-            progress.signals = int(np.count_nonzero(ended | (rewards != np.median(rewards))))
+            usual = np.median(rewards)
+            progress.signals = int(np.count_nonzero((rewards != usual) | (ended & (usual != 0))))
         if _passed(progress.updated, spent, 1.1):
             self.agent.normalise()
         self.rules = rules = self._rules()
         if progress.signals < ENOUGH_SIGNALS:
-            size = float(self.agent.reward_size / self.agent.unit[SCALE])
+            size = float(self.agent.reward_size)
             rules = rules._replace(curiosity=CURIOSITY * size / 2**progress.signals / replay.shape.inputs)
         self.agent.update(rules, min(updates_due(spent) - updates_due(progress.updated), MOST_UPDATES), self.rng)
         if _passed(progress.updated, spent, 1.03):
@@ -150,7 +157,7 @@ class Training:
 
     def _rules(self) -> Rules:
         farsighted = self.progress.hasty >= HASTY
-        return rules_for(self.setting.task, self.budget.spent, self.replay.terminals > 0, farsighted)
+        return rules_for(self.setting.task, self.budget.spent, self.replay.terminals > 0, farsighted)._replace(effort=self._effort * EFFORT)
 
     def _note_haste(self, length: int) -> None:
         """Count the latest episodes in a row that beat random play within the horizon, and hardly did so after it."""

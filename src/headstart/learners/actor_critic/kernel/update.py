@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """The numbers that steer an update."""
+    """The numbers that steer an update. Rewards among them are in the critics' unit."""
 
     discount: float
     steps: int  # of rewards, before a return bootstraps
@@ -37,13 +37,14 @@ class Rules(NamedTuple):
     continuous_entropy: float
     critic_rate: float
     actor_rate: float
-    curiosity: float = 0.0  # a reward for the square of each normalised input, in units of value
+    effort: float = 0.0  # what the square of a continuous level costs at once; the critics learn the rest
+    curiosity: float = 0.0  # a reward for the square of each normalised input
     gap: float = 0.5  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
     temperature_rate: float = 5e-3
     critic_decay: float = 0.1  # without decay the weights grow until units saturate, and learning stalls
     actor_decay: float = 0.15
     critic_follow: float = 0.03  # how fast the slow copies follow
-    actor_follow: float = 0.02
+    actor_follow: float = 0.01
     actor_every: int = 2  # updates; 0 for never
 
 
@@ -89,6 +90,9 @@ def gather(
     for i, x in enumerate((batch.now, batch.later)):
         transpose(rows_of(x, 1), rows_of(batch.samples[i], 1), plain(BATCH), columns)
     returns, seen = rows_of(sums[RETURN], BATCH), rows_of(batch.later, BATCH)
+    for k in range(features, features + shape.continuous):
+        level = rows_of(batch.now, BATCH)[k]
+        returns[0] = fma(level * level, rules.effort, returns[0])
     for k in range(1, 1 + shape.inputs if rules.curiosity else 0):
         returns[0] = fma(seen[k] * seen[k], rules.curiosity, returns[0])
 
@@ -133,6 +137,8 @@ def aim(
     one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
     other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
     value = fma(one - other, where(one < other, 1 + rules.pessimism, 1 - rules.pessimism) * 0.5, other)
+    for k in range(shape.features, shape.features + shape.continuous):
+        value = fma(x[k] * x[k], -rules.effort, value)
     sums[RETURN] = fma(fma(sums[ENTROPY], temperature, value), sums[BOOTSTRAP], sums[RETURN])
 
 
@@ -163,6 +169,7 @@ def improve(
     batch: Batch,
     shape: Shape,
     ends: np.ndarray,
+    effort: float,
     policy: Actor,
     gradient: Actor,
     critics: Critics,
@@ -192,6 +199,8 @@ def improve(
         critic.propagate(critics, twin, batch.critics, batch.deltas)
         slopes = rows_of(batch.deltas[1], BATCH)
         backward(slopes, critics.first[twin], batch.deltas[0], shape.features, count)
+        for i in range(count):
+            slopes[i] = fma(levels[i], -2 * effort, slopes[i])
         actor.squash_backward(out[shape.discrete :], slopes, levels, noise, count, temperatures[CONTINUOUS])
     actor.differentiate(gradient, policy, x, batch.actor)
     return discrete_entropy, total(sums[ENTROPY]) / BATCH
@@ -226,7 +235,7 @@ def update(
         if rules.actor_every and counts[0] % rules.actor_every == 0:
             counts[1] += 1
             twin, noise = counts[1] % TWINS, noise[shape.continuous :]
-            entropies = improve(batch, shape, ends, actors[0], actors[1], critics[0], noise, temperatures, twin)
+            entropies = improve(batch, shape, ends, rules.effort, actors[0], actors[1], critics[0], noise, temperatures, twin)
             adam(actor_state, counts[1], rules.actor_rate, rules.actor_decay, rules.actor_follow)
             for kind, wanted in enumerate((rules.discrete_entropy, rules.continuous_entropy)):
                 change = 1 + rules.temperature_rate * np.sign(wanted - entropies[kind])

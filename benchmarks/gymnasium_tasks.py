@@ -46,40 +46,53 @@ TUNED_ON = {
     "Reacher-v5": (30_000, 100),
     "Swimmer-v5": (150_000, 5),
     "popgym:popgym-NoisyPositionOnlyCartPoleEasy-v0": (30_000, 50),
-    "popgym:popgym-RepeatPreviousMedium-v0": (30_000, 30),
-    "popgym:popgym-RepeatFirstEasy-v0": (100_000, 50),
-    "popgym:popgym-MultiarmedBanditEasy-v0": (500_000, 200),
-    "RentOrBuy-v0": (50_000, 1000),
-    "Taxi": (100_000, 200),
-    "CliffWalking-v1": (100_000, 1),
+    "popgym:popgym-RepeatPreviousMedium-v0": (10_000, 30),
+    "popgym:popgym-RepeatFirstEasy-v0": (20_000, 50),
+    "popgym:popgym-MultiarmedBanditEasy-v0": (250_000, 300),
+    "RentOrBuy-v0": (20_000, 500),
+    "Taxi-v4": (40_000, 200),
+    "CliffWalking-v1": (20_000, 1),
 }
 SET_ASIDE = {
     "InvertedDoublePendulum-v5": (30_000, 10),
-    "BipedalWalker-v3": (100_000, 5),
+    "BipedalWalker-v3": (60_000, 5),
     "MountainCarContinuous-v0": (20_000, 20),
     "popgym:popgym-VelocityOnlyCartpoleEasy-v0": (30_000, 30),
     "FrozenLake-v1": (30_000, 500),
 }
 
 
+def score(policy, name, episodes):
+    """The mean return in a plain loop over Gymnasium's own environment."""
+    env, total = gymnasium.wrappers.TimeLimit(gymnasium.make(name), 2000), 0.0  # CliffWalking has no limit
+    for episode in range(episodes):
+        (observation, info), over = env.reset(seed=2 * 10**6 + episode), False
+        policy.reset()
+        while not over:
+            observation, reward, terminated, truncated, info = env.step(
+                policy.act(observation, info.get("action_mask"))
+            )
+            total, over = total + reward, terminated or truncated
+    return total / episodes
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[""], help="parts of the tasks' names")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     options = parser.parse_args()
-    hs.train("Pendulum-v1", steps=1000, workers=1)  # compiles
+    hs.train("Pendulum-v1", learner="actor-critic", steps=1000, workers=1)  # compiles
     print("| Task | Steps | Median | Each seed | CPU seconds |\n|---|---|---|---|---|")
-    for name, (steps, episodes) in (TUNED_ON | SET_ASIDE).items():
-        if not any(part in name for part in options.names):
-            continue
-        scores, seconds = [], []
+    tasks = TUNED_ON | SET_ASIDE
+    for name in (name for part in options.names for name in tasks if part in name):
+        (steps, episodes), scores, seconds = tasks[name], [], []
         for seed in range(options.first_seed, options.first_seed + options.seeds):
             began = time.process_time()
             run = hs.train(name, learner="actor-critic", steps=steps, seed=seed, workers=1, test_episodes=1)
             seconds.append(time.process_time() - began)
-            scores.append(hs.evaluate(run, name, episodes=episodes, seed=seed + 1, workers=1).mean())
-        each, median = ", ".join(f"{score:.4g}" for score in sorted(scores)), statistics.median(scores)
+            scores.append(score(run.policy, name, episodes))
+        each, median = ", ".join(f"{one:.4g}" for one in sorted(scores)), statistics.median(scores)
         print(f"| {name} | {steps:,} | {median:.4g} | {each} | {statistics.median(seconds):.2g} |", flush=True)
 
 

@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from headstart.core.streams import stream
 from headstart.learners.actor_critic.agent import GRADIENT, SLOW, WEIGHTS, Agent
+from headstart.learners.actor_critic.kernel.critic import LOUDNESS
 from headstart.learners.actor_critic.kernel.layers import BATCH, adam
 from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS, TERMINAL, Rules
 from headstart.learners.actor_critic.memory import Memory
@@ -17,8 +18,11 @@ from headstart.tasks.resolve import resolve
 
 torch = pytest.importorskip("torch")
 
-RULES = Rules(0.9, 3, 0.6, 0.3, -1.0, critic_rate=0.0, actor_rate=0.0, curiosity=0.01, gap=0.4, actor_every=1)
-RULES = RULES._replace(temperature_rate=0.0, critic_follow=0.0, actor_follow=0.0)
+RULES = Rules(
+    discount=0.9, steps=3, pessimism=0.6, discrete_entropy=0.3, continuous_entropy=-1.0, critic_rate=0.0,
+    actor_rate=0.0, actor_decay=0.0, effort=0.2, curiosity=0.01, gap=0.4, temperature_rate=0.0, actor_every=1,
+)  # fmt: skip
+RULES = RULES._replace(critic_follow=0.0, actor_follow=0.0)  # so that the weights stay as they were
 CENTRE, SCALE = 2.0, 1.4
 GROUPS = slice(0, 3), slice(3, 5)
 TEMPERATURES = 0.5, 0.2
@@ -52,8 +56,9 @@ def rectified(z):
 
 def outputs(critics, x, levels):
     first, second, head = critics
-    x = torch.cat([x, levels], 1)
-    return rectified(rectified(x @ first[..., : x.shape[1]].mT) @ second.mT) @ head.mT
+    x = torch.cat([x, LOUDNESS * levels], 1)
+    out = rectified(rectified(x @ first[..., : x.shape[1]].mT) @ second.mT) @ head.mT
+    return out - RULES.effort * levels.square().sum(1, keepdim=True) * torch.eye(1, out.shape[-1])
 
 
 def q(out, chances):

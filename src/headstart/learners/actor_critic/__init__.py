@@ -45,6 +45,7 @@ class ActorCritic:
             training.offer()
         notes = [f"The policy remembers {part}, which helped to predict the task." for part in training.remembers]
         notes += [ABANDONED] * training.progress.abandoned
-        if not training.progress.signals:
+        training.traits.note_steps(training.replay)
+        if not training.traits.signals:
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")
         return Learned(tuple(notes), {"episodes": training.progress.episodes, "memory": training.remembers})

@@ -10,7 +10,7 @@ import numpy as np
 from headstart.core.streams import stream
 from headstart.learners.actor_critic.kernel import acting
 from headstart.learners.actor_critic.kernel.actor import Actor
-from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
+from headstart.learners.actor_critic.kernel.critic import LOUDNESS, TWINS, Critics
 from headstart.learners.actor_critic.kernel.layers import BATCH, padded
 from headstart.learners.actor_critic.kernel.update import CENTRE, RETURN, REWARD, SCALE, Batch, Rules, update
 from headstart.learners.actor_critic.memory import Memory, fixed_units, read_units
@@ -23,12 +23,10 @@ FIRST_LOG_SPREAD = -0.5
 FIRST_TEMPERATURE = 0.01
 FIRST_SCALE = 30.0  # of values, in the rewards' root mean square
 FOLLOW = 0.002  # how far each update moves the centre and the scale of values towards those of its targets
-SPREADS, LEAST_SCALE = 1.0, 1.0
 UNHEARD = 1e-12  # the gain of a feature that has never varied
 UNCLIPPED = 1.25  # tanh of this times a readout is about the readout, clipped
 BURST = 100  # updates
 NORMALS = 1021  # rows of ready-made noise
-ACTOR_GAIN, LEVEL_GAIN = 0.7, 2.0  # of the first weights
 TAIL = 0.1  # the share of a feature's largest deviation that is added to its spread
 
 Arrays = dict[str, np.ndarray]
@@ -60,6 +58,7 @@ class Agent:
             samples=_zeros(2, BATCH, columns),
             now=_zeros(columns, BATCH),
             later=_zeros(columns, BATCH),
+            levels=_zeros(max(continuous, 1), BATCH),
             chosen=_zeros(discrete, BATCH),
             allowed=_zeros(2, discrete, BATCH),
             chances=_zeros(2, discrete, BATCH),
@@ -79,18 +78,16 @@ class Agent:
 
     def update(self, rules: Rules, count: int, rng: np.random.Generator) -> None:
         """Make that many updates. Between bursts of them, the values' centre and scale follow the targets'."""
-        targets = self._batch.sums[RETURN]
+        targets, size = self._batch.sums[RETURN], float(self.reward_size)
         for done in range(0, count, BURST):
-            burst = min(BURST, count - done)
-            scale = float(self.unit[SCALE])
-            scaled = rules._replace(effort=rules.effort / scale, curiosity=rules.curiosity / scale)
+            (centre, scale), burst = self.unit.tolist(), min(BURST, count - done)
+            scaled = rules._replace(effort=rules.effort / scale, curiosity=rules.curiosity * size / scale)
             self.learn(scaled, self.replay.sample(rng, (burst, BATCH)))
-            (centre, scale), share = self.unit, FOLLOW * burst
-            wanted = max(SPREADS * scale * float(targets.std()), LEAST_SCALE * float(self.reward_size))
-            self._revalue(centre + share * scale * float(targets.mean()), scale + share * (wanted - scale))
+            shift, spread, share = scale * float(targets.mean()), scale * float(targets.std()), FOLLOW * burst
+            self._revalue(centre + share * shift, scale + share * (max(spread, size) - scale))
 
     def learn(self, rules: Rules, picks: np.ndarray) -> None:
-        """Make one update for each row of `picks`, on those rows of the buffer."""
+        """Make one update for each row of `picks`, on those rows of the buffer. Its rules are in the values' scale."""
         update(
             self._batch, self.shape, self.replay.ends, rules, self.replay.rows, picks, self.scaling, self.unit,
             self.normals, self.actors, self.critics, self._actor_state, self._critic_state, self.temperatures,
@@ -144,7 +141,7 @@ class Agent:
             "bias": heard[..., 0],
             "inputs": heard[..., 1 : 1 + inputs],
             "units": heard[..., 1 + inputs :],
-            "levels": first[..., features : features + continuous],
+            "levels": first[..., features : features + continuous] * LOUDNESS,
             "hidden": second,
             "value": head[:, 0] + np.eye(1, head.shape[2], dtype=np.float32) * np.float32(centre / scale),
             "advantages": head[:, 1:],
@@ -179,7 +176,7 @@ class Agent:
         (first, second, head), (_, features, discrete, continuous) = self.critics[WEIGHTS], self.shape
         heard = np.concatenate([critic["bias"][..., None], critic["inputs"], critic["units"][..., shown]], axis=-1)
         first[..., :features] = self._scaled(heard, features)
-        first[..., features : features + continuous] = critic["levels"]
+        first[..., features : features + continuous] = critic["levels"] / LOUDNESS
         second[:], head[:, 0], head[:, 1:] = critic["hidden"], critic["value"], critic["advantages"]
         self.unit[:] = critic["scale"] * head[:, 0, 0].mean(), critic["scale"]
         head[:, 0, 0] -= head[:, 0, 0].mean()
@@ -233,10 +230,9 @@ class Agent:
             weights[:] = rng.normal(0, spread, weights.shape)
 
         fill(actor.hidden[:, 0], 0.5)
-        fill(actor.hidden[:, 1:features], ACTOR_GAIN / math.sqrt(varied))
+        fill(actor.hidden[:, 1:features], 0.7 / math.sqrt(varied))
         actor.direct[discrete + continuous :, 0] = FIRST_LOG_SPREAD
-        fill(critics.first[..., :features], 1 / math.sqrt(varied + continuous))
-        fill(critics.first[..., features : features + continuous], LEVEL_GAIN / math.sqrt(varied + continuous))
+        fill(critics.first[..., : features + continuous], 1 / math.sqrt(varied + continuous))
         fill(critics.second, 1 / math.sqrt(width))
         for state in self._actor_state, self._critic_state:
             state[SLOW] = state[WEIGHTS]

@@ -13,6 +13,7 @@ from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.replay import Replay
 
 LEAST_GAIN = 0.08  # the share of a target's variance that a part must explain
+SURE_ROWS = 2500  # with fewer it must explain more, since a better part may not show yet
 NEARLY = 0.8  # of the best gain, at which a more general part is preferred
 MOST_ROWS = 4000  # the first steps, in which play is the most varied
 MOST_COLUMNS = 600  # in one block of a regression
@@ -26,15 +27,15 @@ def needed_memory(replay: Replay, room: int) -> tuple[Memory, list[str]]:
     if replay.shape.features > MOST_SHOWN or min(len(replay.steps), MOST_ROWS) < 4 * (replay.shape.features + CURVES):
         return replay.memory, []
     sample = replay.with_memory(replay.memory, MOST_ROWS)
-    fit = _Fit(sample, thorough=False)
+    fit, least = _Fit(sample, thorough=False), LEAST_GAIN * max(1, SURE_ROWS / len(sample.rows))
     options = {name: sample.with_memory(grown) for name, grown in _options(sample, fit).items() if grown.units <= room}
-    options = {name: grown for name, grown in options.items() if fit.gain(grown) > LEAST_GAIN}
+    options = {name: grown for name, grown in options.items() if fit.gain(grown) > least}
     if not options:
         return replay.memory, []
     fit = _Fit(sample, thorough=True)  # the past also predicts what is merely not linear in the present
     gains = {name: fit.gain(grown) for name, grown in options.items()}
     for name, gain in gains.items():
-        if gain > max(LEAST_GAIN, NEARLY * max(gains.values())):
+        if gain > max(least, NEARLY * max(gains.values())):
             memory, others = needed_memory(options[name], room)
             return memory, [name, *others]
     return replay.memory, []

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+HELD = 0.3  # the share of the noise that is held
 BLOCK = 256  # steps that are drawn at once
 HOLDS = 2, 32  # the range of a block's mean time between fresh draws
 
 
-def noise(rng: np.random.Generator, discrete: int, continuous: int, held: float) -> Iterator[np.ndarray]:
-    """For each step, Gumbel noise for each discrete action and normal noise for the rest. A share of it is `held`."""
-    with np.errstate(divide="ignore"):
-        shares = np.log([held, 1 - held])[:, None, None]
+def noise(rng: np.random.Generator, discrete: int, continuous: int) -> Iterator[np.ndarray]:
+    """For each step, Gumbel noise for each discrete action and normal noise for the rest."""
+    shares = np.log([HELD, 1 - HELD])[:, None, None]
     while True:
         renewed = rng.random(BLOCK) < math.exp(-rng.uniform(*np.log(HOLDS)))
         since = np.maximum.accumulate(renewed * np.arange(BLOCK))

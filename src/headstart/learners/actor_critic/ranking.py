@@ -10,6 +10,7 @@ from headstart.reservoir.network import Network
 KEPT = 3  # candidates
 NEIGHBOURS = 3  # on each side, whose returns show how good the learner was at about that time
 REPLAYS = 3
+STEADY = 0.02  # the spread of its returns, as a share of that among its neighbours, at which one needs no more replays
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,9 @@ class Ranking:
         if len(self.returns) < 2:
             return None
         best = self.kept[0].number
-        age = len(self.returns) - best
-        return self.kept[0] if len(self.returns[best]) < min(REPLAYS + age // 8, age) else None
+        own, age = self.returns[best], len(self.returns) - best
+        steady = len(own) > 1 and np.std(own) < STEADY * np.std(self._around(best, 2 * NEIGHBOURS))
+        return self.kept[0] if len(own) < min(REPLAYS + age // 8, age) and not steady else None
 
     def best(self) -> Candidate | None:
         """The one to hand over, or None for the present actor, which has not played but is likely to be as good."""

@@ -10,7 +10,6 @@ from headstart.reservoir.network import Scaler
 from headstart.tasks.interface import Interface
 from headstart.tasks.transitions import Transitions
 
-RECENCY = 2.0
 MOST_ROWS, MOST_NUMBERS = 500_000, 40_000_000  # when it is full, the older half is forgotten
 
 
@@ -38,7 +37,6 @@ class Replay:
         """Hold just these rows."""
         self._rows, self._steps = rows, np.flatnonzero(rows[:, STATUS] == ACTED)
         self._size, self._count = len(rows), len(self._steps)
-        self.terminals = int(np.count_nonzero(rows[:, STATUS] == TERMINAL))
 
     def observe(self, inputs: np.ndarray, allowed: np.ndarray) -> bool:
         """Begin an episode, or go on with one. False if an input is not finite."""
@@ -60,7 +58,7 @@ class Replay:
             self._steps[self._count], self._count = self._size - 1, self._count + 1
         finite = self.observe(inputs, allowed)
         if terminal:
-            self.latest[STATUS], self.terminals = TERMINAL, self.terminals + 1
+            self.latest[STATUS] = TERMINAL
         return finite
 
     def extend(self, played: Transitions) -> None:
@@ -86,8 +84,8 @@ class Replay:
         return other
 
     def sample(self, rng: np.random.Generator, size: tuple[int, int]) -> np.ndarray:
-        """Rows of steps, drawn evenly."""
-        return self._steps[(self._count * rng.random(size) ** (1 / RECENCY)).astype(np.intp)]
+        """Rows of steps, each with a chance in proportion to its place, so that the latest are the likeliest."""
+        return self._steps[(self._count * np.sqrt(rng.random(size))).astype(np.intp)]
 
     def _make_room(self) -> None:
         """Move to a new array, which takes memory only as it is written."""

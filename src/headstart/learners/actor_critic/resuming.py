@@ -10,6 +10,7 @@ from headstart.learners.actor_critic.agent import Agent
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.ranking import Candidate
 from headstart.learners.actor_critic.replay import Replay
+from headstart.learners.actor_critic.rules import Traits
 from headstart.learners.actor_critic.training import WIDTH, Progress, Training
 from headstart.learners.state import Arrays, network_arrays, network_from, prefixed, under
 
@@ -19,6 +20,7 @@ def state_of(training: Training) -> Arrays:
     ranking = training.ranking
     lists = {
         "progress": asdict(training.progress),
+        "traits": asdict(training.traits),
         "remembers": training.remembers,
         "ranking": {name: value for name, value in vars(ranking).items() if name.endswith("returns")},
         "kept": [candidate.number for candidate in ranking.kept],
@@ -37,6 +39,7 @@ def restore(training: Training, state: Arrays) -> None:
     """Bring a loop that has just begun to that state."""
     lists, ranking = json.loads(state["lists"].tobytes()), training.ranking
     training.progress, training.remembers = Progress(**lists["progress"]), lists["remembers"]
+    training.traits = Traits(**lists["traits"])
     vars(ranking).update(lists["ranking"])
     ranking.kept = [
         Candidate(number, network_from(f"network{number}_", state), under(f"critic{number}_", state))

@@ -3,19 +3,17 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from headstart.core.errors import HeadstartError
 from headstart.core.streams import stream
 from headstart.learners.actor_critic import evidence
 from headstart.learners.actor_critic.agent import Agent
 from headstart.learners.actor_critic.credit import redistributed
 from headstart.learners.actor_critic.exploration import noise
-from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.kernel.update import REWARD, Rules
 from headstart.learners.actor_critic.memory import Memory, read_units
 from headstart.learners.actor_critic.ranking import Candidate, Ranking
 from headstart.learners.actor_critic.replay import Replay
-from headstart.learners.actor_critic.rules import effort, rules_for, updates_due
+from headstart.learners.actor_critic.rules import ENOUGH_SIGNALS, Traits, effort, rules_for, updates_due
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.agent import Agent as Player
@@ -26,11 +24,6 @@ UNITS = WIDTH = 64
 ROUND = 32  # steps between bursts of updates
 MOST_UPDATES = 4000  # in one round, when there are many steps to catch up on
 GREEDY_SHARE = 0.25  # of the steps, in which candidates play
-HELD = 0.3
-CURIOSITY = 0.9  # in the rewards' root mean square
-ENOUGH_SIGNALS = 10
-EFFORT = 1.0
-HASTY = 3  # episodes, after which values look further ahead
 
 
 @dataclass
@@ -44,29 +37,23 @@ class Progress:
     examined: int = 0  # the rows in which memory was last looked for
     credited: int = 0  # the step at which late pay was last looked for
     abandoned: bool = False  # has a warm start given way to a fresh actor?
-    hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
-    signals: int = 0  # steps that ended an episode or gave an unusual reward, until there are enough
 
 
 class Training:
     def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
         """A fresh actor and critics, with the start's scaler and memory, and room for its units."""
         self.setting, self.budget, self.interface = setting, budget, setting.task.interface
-        self.progress, self.rng = (
-            Progress(budget.spent, signals=ENOUGH_SIGNALS * start.whole),
-            stream(setting.seed, "start"),
-        )
-        self.units = max(
-            UNITS if setting.units is None else setting.units, len(read_units(start.network)) * start.whole
-        )
+        self.progress, self.rng = Progress(budget.spent), stream(setting.seed, "start")
+        self.traits = Traits(effort(setting.task, setting.transitions), signals=ENOUGH_SIGNALS * start.whole)
+        wanted = UNITS if setting.units is None else setting.units
+        self.units = max(wanted, len(read_units(start.network)) * start.whole)
         self.ranking = Ranking()
         self.remembers: list[str] = []
         self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network))
         for played in setting.transitions, *start.played:
             self.replay.extend(played)
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
-        self._effort = effort(setting.task, setting.transitions)
-        self.rules = self._rules()
+        self.traits.note_steps(self.replay)
 
     def episode(self, env: Environment) -> bool:
         """Explore, or try a candidate. False if the budget ended the episode."""
@@ -76,16 +63,16 @@ class Training:
             self._grow_memory()
         if _passed(progress.credited, before, 1.05):
             self.agent.replay, progress.credited = redistributed(self.replay, self.setting.task.max_steps), before
-        if not (progress.updated and progress.signals) or progress.greedy_steps >= GREEDY_SHARE * (
-            before - progress.began
-        ):
+        due = progress.greedy_steps < GREEDY_SHARE * (before - progress.began)
+        if not (due and progress.updated and self.traits.signals):
             return self._play(env, None) is not None
         candidate = self.ranking.doubtful() or self._latest()
         score = self._play(env, candidate.network)
         if score is None:
             return False
-        progress.greedy_steps += self.budget.spent - before
-        self._note_haste(self.budget.spent - before)
+        progress.greedy_steps += env.clock
+        rewards = self.replay.rows[-1 - env.clock : -1, REWARD]
+        self.traits.note_episode(rewards - self.setting.transitions.rewards.mean(), self._rules().discount)
         self.ranking.tell(candidate, score)
         self.offer(self.ranking.score())
         return True
@@ -99,7 +86,7 @@ class Training:
         self.agent, self.progress.updated = Agent(self.replay, self.units, WIDTH, self.rng), 0
 
     def _latest(self) -> Candidate:
-        return Candidate(len(self.ranking.returns), self.agent.network(), self.agent.critic(self.rules.discount))
+        return Candidate(len(self.ranking.returns), self.agent.network(), self.agent.critic(self._rules().discount))
 
     def _grow_memory(self) -> None:
         self.progress.examined = len(self.replay.rows)
@@ -117,7 +104,7 @@ class Training:
         replay, budget = self.replay, self.budget
         player = Player(self.interface, network) if network else None
         action, explore = (player or self.agent).action, self.agent.explore
-        draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous, HELD)
+        draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous)
         env.reset(int(self.rng.integers(2**31)))
         finite, total, reward, over = replay.observe(env.inputs, env.allowed), 0.0, 0.0, False
         while not (over or budget.over):
@@ -139,33 +126,18 @@ class Training:
         return total if over else None
 
     def _learn(self) -> None:
-        replay, progress, spent = self.replay, self.progress, self.budget.spent
-        if progress.signals < ENOUGH_SIGNALS:
-            rewards, ended = replay.rows[replay.steps, REWARD], replay.rows[replay.steps + 1, STATUS] == TERMINAL
-            usual = np.median(rewards)
-            progress.signals = int(np.count_nonzero((rewards != usual) | (ended & (usual != 0))))
-        if _passed(progress.updated, spent, 1.1):
+        done, spent = self.progress.updated, self.budget.spent
+        if _passed(done, spent, 1.1):
             self.agent.normalise()
-        self.rules = rules = self._rules()
-        if progress.signals < ENOUGH_SIGNALS:
-            size = float(self.agent.reward_size)
-            rules = rules._replace(curiosity=CURIOSITY * size / 2**progress.signals / replay.shape.inputs)
-        self.agent.update(rules, min(updates_due(spent) - updates_due(progress.updated), MOST_UPDATES), self.rng)
-        if _passed(progress.updated, spent, 1.03):
+        if review := _passed(done, spent, 1.03):
+            self.traits.note_steps(self.replay)
+        self.agent.update(self._rules(), min(updates_due(spent) - updates_due(done), MOST_UPDATES), self.rng)
+        if review:
             self.offer()
-        progress.updated = spent
+        self.progress.updated = spent
 
     def _rules(self) -> Rules:
-        farsighted = self.progress.hasty >= HASTY
-        return rules_for(self.setting.task, self.budget.spent, self.replay.terminals > 0, farsighted)._replace(effort=self._effort * EFFORT)
-
-    def _note_haste(self, length: int) -> None:
-        """Count the latest episodes in a row that beat random play within the horizon, and hardly did so after it."""
-        progress, horizon = self.progress, round(1 / (1 - self.rules.discount))
-        if progress.hasty < HASTY and not self.replay.terminals and length >= 2 * horizon:
-            gains = self.replay.rows[-1 - length : -1, REWARD] - self.setting.transitions.rewards.mean()
-            early, late = gains[:horizon].mean(), gains[horizon:].mean()
-            progress.hasty = progress.hasty + 1 if early > 3 * abs(late) else 0
+        return rules_for(self.setting.task, self.traits, self.budget.spent)
 
 
 def _passed(before: int, now: int, ratio: float) -> bool:

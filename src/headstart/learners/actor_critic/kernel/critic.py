@@ -10,9 +10,10 @@ import numpy as np
 from headstart.core.jit import inlined
 from headstart.learners.actor_critic.kernel.intrinsics import nested
 from headstart.learners.actor_critic.kernel.layers import BATCH, backward, forward, outer, rectify, rectify_backward
-from headstart.reservoir.kernel.lanes import rows_of
+from headstart.reservoir.kernel.lanes import fma, rows_of
 
 TWINS = 2
+LOUDNESS = 3.0  # of the levels. One action changes a value little, and would be drowned by the features.
 Z1, H1, Z2, H2, OUT = range(5)  # a pass's activations
 
 
@@ -28,6 +29,15 @@ class Critics(NamedTuple):
 def outputs(work: np.ndarray, twin: int) -> Any:
     """The rows in which `evaluate` leaves a twin's outputs, and `differentiate` finds their gradient."""
     return rows_of(work[twin, OUT], BATCH)
+
+
+@nested
+def hear(x: Any, levels: Any, count: int) -> Any:
+    """Set those rows of a critic's input to the continuous levels, and return the sum of the levels' squares."""
+    squares = levels[0] * 0
+    for i in range(count):
+        x[i], squares = levels[i] * LOUDNESS, fma(levels[i], levels[i], squares)
+    return squares
 
 
 @nested

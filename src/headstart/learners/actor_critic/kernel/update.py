@@ -7,7 +7,7 @@ import numpy as np
 from headstart.core.jit import compiled, inlined
 from headstart.learners.actor_critic.kernel import actor, critic
 from headstart.learners.actor_critic.kernel.actor import OUT, Actor
-from headstart.learners.actor_critic.kernel.critic import TWINS, Critics
+from headstart.learners.actor_critic.kernel.critic import LOUDNESS, TWINS, Critics
 from headstart.learners.actor_critic.kernel.intrinsics import nested, total
 from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward, plain, transpose
 from headstart.reservoir.kernel.lanes import fma, rows_of, where
@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """The numbers that steer an update. Rewards among them are in the critics' unit."""
+    """The numbers that steer an update."""
 
     discount: float
     steps: int  # of rewards, before a return bootstraps
@@ -37,12 +37,12 @@ class Rules(NamedTuple):
     continuous_entropy: float
     critic_rate: float
     actor_rate: float
-    effort: float = 0.0  # what the square of a continuous level costs at once; the critics learn the rest
-    curiosity: float = 0.0  # a reward for the square of each normalised input
-    gap: float = 0.5  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
+    actor_decay: float  # without it the weights grow until the units saturate, and learning stalls
+    effort: float  # what the square of a continuous level costs at once; the critics learn the rest of a value
+    curiosity: float  # a reward for the square of each normalised input
+    gap: float = 0.25  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
+    critic_decay: float = 0.02
     temperature_rate: float = 5e-3
-    critic_decay: float = 0.1  # without decay the weights grow until units saturate, and learning stalls
-    actor_decay: float = 0.15
     critic_follow: float = 0.03  # how fast the slow copies follow
     actor_follow: float = 0.01
     actor_every: int = 2  # updates; 0 for never
@@ -52,8 +52,9 @@ class Batch(NamedTuple):
     """Rows of `BATCH` lanes."""
 
     samples: np.ndarray  # (2, BATCH, columns): the next two, before they are transposed
-    now: np.ndarray  # the normalised features, then the continuous levels
+    now: np.ndarray  # the normalised features, then what the critics hear of the levels
     later: np.ndarray  # the same where the return bootstraps
+    levels: np.ndarray  # (C,)
     chosen: np.ndarray  # (D,): one-hot in each group
     allowed: np.ndarray  # (2, D): now and later
     chances: np.ndarray  # (2, D)
@@ -83,16 +84,15 @@ def gather(
         for k in range(features):
             now[k, 0], later[k, 0] = (here[k, 0] - centre[k]) * gain[k], (there[k, 0] - centre[k]) * gain[k]
         for k in range(shape.continuous):
-            now[features + k, 0] = here[levels + k, 0]
+            batch.levels[k, lane] = here[levels + k, 0]
         for k in range(shape.discrete):
             chosen[k, lane] = here[features + k, 0]
             allowed[0, k, lane], allowed[1, k, lane] = here[masks + k, 0], there[masks + k, 0]
     for i, x in enumerate((batch.now, batch.later)):
         transpose(rows_of(x, 1), rows_of(batch.samples[i], 1), plain(BATCH), columns)
     returns, seen = rows_of(sums[RETURN], BATCH), rows_of(batch.later, BATCH)
-    for k in range(features, features + shape.continuous):
-        level = rows_of(batch.now, BATCH)[k]
-        returns[0] = fma(level * level, rules.effort, returns[0])
+    squares = critic.hear(rows_of(batch.now, BATCH)[features:], rows_of(batch.levels, BATCH), shape.continuous)
+    returns[0] = fma(squares, rules.effort, returns[0])
     for k in range(1, 1 + shape.inputs if rules.curiosity else 0):
         returns[0] = fma(seen[k] * seen[k], rules.curiosity, returns[0])
 
@@ -127,18 +127,18 @@ def aim(
 ) -> None:
     """Complete each return with the slow critics' soft value of the state where it stops."""
     x, sums, chances = rows_of(batch.later, BATCH), rows_of(batch.sums, BATCH), rows_of(batch.chances, BATCH)
-    out = rows_of(batch.actor[OUT], BATCH)
+    out, levels = rows_of(batch.actor[OUT], BATCH), rows_of(batch.levels, BATCH)
     actor.evaluate(policy, x, shape.inputs, shape.features, batch.actor)
     actor.softmax(chances, out, 1.0, rows_of(batch.allowed[1], BATCH), ends, sums[ENTROPY:])
     sums[ENTROPY] = -rules.continuous_entropy  # so that the bonus is no reason to prolong or end an episode
-    actor.squash(x[shape.features :], out[shape.discrete :], noise, shape.continuous, sums[ENTROPY:])
+    actor.squash(levels, out[shape.discrete :], noise, shape.continuous, sums[ENTROPY:])
+    squares = critic.hear(x[shape.features :], levels, shape.continuous)
     for twin in range(TWINS):
         critic.evaluate(slow, twin, x, shape.features + shape.continuous, batch.critics)
     one = _value(critic.outputs(batch.critics, 0), chances, shape.discrete)
     other = _value(critic.outputs(batch.critics, 1), chances, shape.discrete)
     value = fma(one - other, where(one < other, 1 + rules.pessimism, 1 - rules.pessimism) * 0.5, other)
-    for k in range(shape.features, shape.features + shape.continuous):
-        value = fma(x[k] * x[k], -rules.effort, value)
+    value = fma(squares, -rules.effort, value)
     sums[RETURN] = fma(fma(sums[ENTROPY], temperature, value), sums[BOOTSTRAP], sums[RETURN])
 
 
@@ -183,7 +183,7 @@ def improve(
     """
     x, sums, allowed = rows_of(batch.now, BATCH), rows_of(batch.sums, BATCH), rows_of(batch.allowed, BATCH)
     chances, wanted = rows_of(batch.chances[0], BATCH), rows_of(batch.chances[1], BATCH)
-    out, levels, count = rows_of(batch.actor[OUT], BATCH), x[shape.features :], shape.continuous
+    out, levels, count = rows_of(batch.actor[OUT], BATCH), rows_of(batch.levels, BATCH), shape.continuous
     actor.evaluate(policy, x, shape.inputs, shape.features, batch.actor)
     actor.softmax(chances, out, 1.0, allowed, ends, sums[ENTROPY:])
     sums[ENTROPY] = 0
@@ -194,13 +194,14 @@ def improve(
     sums[ENTROPY] = 0
     if count:
         actor.squash(levels, out[shape.discrete :], noise, count, sums[ENTROPY:])
+        critic.hear(x[shape.features :], levels, count)
         critic.evaluate(critics, twin, x, shape.features + count, batch.critics)
         _blame(critic.outputs(batch.critics, twin), 1, chances, shape.discrete)
         critic.propagate(critics, twin, batch.critics, batch.deltas)
         slopes = rows_of(batch.deltas[1], BATCH)
         backward(slopes, critics.first[twin], batch.deltas[0], shape.features, count)
         for i in range(count):
-            slopes[i] = fma(levels[i], -2 * effort, slopes[i])
+            slopes[i] = fma(levels[i], -2 * effort, slopes[i] * LOUDNESS)
         actor.squash_backward(out[shape.discrete :], slopes, levels, noise, count, temperatures[CONTINUOUS])
     actor.differentiate(gradient, policy, x, batch.actor)
     return discrete_entropy, total(sums[ENTROPY]) / BATCH
@@ -235,7 +236,9 @@ def update(
         if rules.actor_every and counts[0] % rules.actor_every == 0:
             counts[1] += 1
             twin, noise = counts[1] % TWINS, noise[shape.continuous :]
-            entropies = improve(batch, shape, ends, rules.effort, actors[0], actors[1], critics[0], noise, temperatures, twin)
+            entropies = improve(
+                batch, shape, ends, rules.effort, actors[0], actors[1], critics[0], noise, temperatures, twin
+            )
             adam(actor_state, counts[1], rules.actor_rate, rules.actor_decay, rules.actor_follow)
             for kind, wanted in enumerate((rules.discrete_entropy, rules.continuous_entropy)):
                 change = 1 + rules.temperature_rate * np.sign(wanted - entropies[kind])

@@ -8,18 +8,37 @@ import argparse
 import functools
 import itertools
 import math
+import resource
 import statistics
+import sys
 import time
+from unittest import mock
 
 import gymnasium
 from measure import one_core, ratio_row, row, timed
 
 import headstart as hs
-from headstart.learners.budget import grid
+from headstart.core.streams import stream
+from headstart.learners.actor_critic.agent import Agent
+from headstart.learners.actor_critic.memory import Memory
+from headstart.learners.actor_critic.replay import Replay
+from headstart.learners.actor_critic.rules import ENOUGH_SIGNALS, Traits, rules_for
+from headstart.learners.budget import Budget, grid
+from headstart.reservoir.policy import ReservoirPolicy
+from headstart.rollout.random_play import warm_up
+from headstart.tasks.resolve import resolve
 
 LEVELS = {"Pendulum-v1": -200, "LunarLanderContinuous-v3": 200, "Hopper-v5": 2000}
-PEERS = {"rltools": ("RLtools", 8), "sbx": ("SBX", 15), "stable_baselines3": ("Stable-Baselines3", 40)}  # with caps
-MOST_STEPS, TESTS, FIRST_TEST = 400_000, 10, 10**6
+# Each one's name, its cap as a multiple of our time, and its seeds.
+PEERS = {"rltools": ("RLtools", 2.5, 3), "sbx": ("SBX", 11, 1), "stable_baselines3": ("Stable-Baselines3", 31, 1)}
+MOST_STEPS, TESTS, FIRST_TEST, FIRST_SEED = 400_000, 10, 10**6, 2000
+CHUNK = 50  # steps
+
+train = functools.partial(hs.train, learner="actor-critic", workers=1)
+
+
+class Passed(BaseException):
+    """Ends a run."""
 
 
 def passes(name, act, reset=lambda: None):
@@ -43,13 +62,26 @@ def points():
 
 @functools.cache
 def ours(name, seed):
-    """The seconds and steps of the shortest run that passes, from the call of `train` to its last step."""
-    for steps in points():
-        times, began = {}, time.process_time()
-        note = lambda done, total, times=times: times.setdefault(done, time.process_time())  # noqa: E731
-        policy = hs.train(name, steps=steps, seed=seed, workers=1, test_episodes=1, progress=note).policy
-        if passes(name, policy.act, policy.reset):
-            return times[steps] - began, steps
+    """The seconds and steps from the call of `train` until the policy that it would hand over passes."""
+    blank, waiting, spend = train(name, steps=100).policy, list(points()), Budget.spend
+    began = time.process_time()
+
+    def spend_and_test(budget, steps, finished=0):
+        nonlocal began
+        spend(budget, steps, finished)
+        if waiting and budget.spent >= waiting[0]:
+            policy = ReservoirPolicy(blank.interface, budget.best, blank.transitions, ())
+            seconds, passed = timed(passes, name, policy.act, policy.reset)
+            began += seconds
+            if passed:
+                raise Passed
+            del waiting[0]
+
+    try:
+        with mock.patch.object(Budget, "spend", spend_and_test):
+            train(name, steps=MOST_STEPS, seed=seed)
+    except Passed:
+        return time.process_time() - began, waiting[0]
     return math.inf, MOST_STEPS
 
 
@@ -62,88 +94,77 @@ def theirs(peer, name, seed, cap):
 
         learner = functools.partial(peer_sb3.learner, peer)
     learn, act = learner(name, seed)
-    spent, done = 0.0, 0
-    for steps in points():
-        chunks = [timed(learn, 50)[0] for _ in range((steps - done) // 50)]
-        spent, done = spent + sum(chunks) - (max(chunks) if peer == "sbx" else 0), steps  # JAX compiles in one chunk
-        if spent > cap or passes(name, act):
-            break
-    return min(spent, cap), done
+    chunks, waiting = [], set(points())
+    while True:
+        chunks.append(timed(learn, CHUNK)[0])
+        spent, done = sum(chunks) - max(chunks) * (peer == "sbx"), CHUNK * len(chunks)  # JAX compiles in one chunk
+        if spent >= cap or done >= MOST_STEPS or (done in waiting and passes(name, act)):
+            return min(spent, cap), done
 
 
 def race(peer, name, seeds):
-    title, times = PEERS[peer]
-    seconds, steps = map(statistics.median, zip(*(ours(name, seed) for seed in seeds), strict=True))
-    cap = times * seconds
-    other, used = map(statistics.median, zip(*(theirs(peer, name, seed, cap) for seed in seeds), strict=True))
+    """Medians over the seeds."""
+    title, times, usual = PEERS[peer]
+    own = [ours(name, FIRST_SEED + i) for i in range(seeds or 3)]
+    seconds, steps = map(statistics.median, zip(*own, strict=True))
+    cap, seeds, results = times * seconds, seeds or usual, []
+    while len(results) < seeds and sum(spent >= cap for spent, _ in results) <= seeds / 2:  # or the median is the cap
+        results.append(theirs(peer, name, FIRST_SEED + len(results), cap))
+    other, used = map(statistics.median, zip(*results, strict=True))
     work, result = f"{name} to {LEVELS[name]:,}", f"{title}: {other:.3g} s, {used:,.0f} steps"
     ratio_row(work, f"{seconds:.2g} s, {steps:,.0f} steps", result, other / seconds, bound=other >= cap)
-
-
-def stepping(name, steps):
-    """The seconds that the environment takes by itself."""
-    env, began = gymnasium.make(name), time.process_time()
-    action, over = env.action_space.sample() * 0, True
-    for _ in range(steps):
-        if over:
-            env.reset(seed=0)
-        over = any(env.step(action)[2:4])
-    return time.process_time() - began
 
 
 def update(name="Pendulum-v1", count=5000):
     """One update of the actor and both critics, with a batch of 64 and layers of 64."""
     import peer_rltools
 
-    from headstart.core.streams import stream
-    from headstart.learners.actor_critic import rules
-    from headstart.learners.actor_critic.agent import Agent
-    from headstart.learners.actor_critic.memory import Memory
-    from headstart.learners.actor_critic.replay import Replay
-    from headstart.rollout.random_play import warm_up
-    from headstart.tasks.resolve import resolve
-
-    task, network, rng = resolve(name), hs.train(name, steps=0, workers=1).policy.network, stream(0)
+    task, network, rng = resolve(name), train(name, steps=100).policy.network, stream(0)
     replay = Replay(task.interface, network.scaler, Memory.of(network))
     replay.extend(warm_up(task, 0, 1000))
-    every_time = rules.rules_for(task, 100, False)._replace(actor_every=1)
-    seconds = timed(Agent(replay, 64, 64, rng).update, every_time, count, rng)[0]
+    rules = rules_for(task, Traits(0.0, ENOUGH_SIGNALS), 0)._replace(actor_every=1)
+    seconds = timed(Agent(replay, 64, 64, rng).update, rules, count, rng)[0] / count
     learn, _ = peer_rltools.learner(name, 0, ACTOR_BATCH_SIZE=64, CRITIC_BATCH_SIZE=64, ACTOR_NUM_LAYERS=2)
-    learn(200)
-    idle, _ = peer_rltools.learner(name, 0, N_WARMUP_STEPS_ACTOR=10**6, N_WARMUP_STEPS_CRITIC=10**6)
-    other = timed(learn, count)[0] - timed(idle, count)[0]
-    ratio_row(
-        "One update", f"{seconds / count * 1e6:.0f} µs", f"RLtools: {other / count * 1e6:.0f} µs", other / seconds
-    )
+    acting = timed(learn, 60)[0] / 60  # it does not learn until it has a batch
+    other = timed(learn, count)[0] / count - acting
+    ratio_row("One update", f"{seconds * 1e6:.0f} µs", f"RLtools: {other * 1e6:.0f} µs", other / seconds)
+
+
+class Clocked(gymnasium.Wrapper):
+    """Adds up the time that all its instances take to step."""
+
+    seconds = 0.0
+
+    def step(self, action):
+        seconds, result = timed(self.env.step, action)
+        Clocked.seconds += seconds
+        return result
 
 
 def overhead(steps, name="Hopper-v5"):
-    seconds, run = timed(hs.train, name, steps=steps, workers=1)
-    own = stepping(name, 20_000) * (run.steps + run.test_steps) / 20_000
-    row(
-        f"{steps:,} steps of {name}",
-        f"{seconds:.3g} s",
-        f"the environment alone: {own:.3g} s",
-        f"{seconds - own:.3g} s more",
-    )
+    """A whole call of `train`, with its held-out tests."""
+    seconds, _ = timed(train, lambda: Clocked(gymnasium.make(name)), steps=steps)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    work, own = f"{steps:,} steps of {name}", f"the environment's own steps: {Clocked.seconds:.3g} s"
+    row(work, f"{seconds:.3g} s, {peak:.0f} MB", own, f"{seconds - Clocked.seconds:.3g} s more")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*PEERS, "update", "overhead"])
     parser.add_argument("--tasks", nargs="+", default=LEVELS, choices=LEVELS)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, help="for every learner; by default 3, but 1 for the two slowest")
     parser.add_argument("--steps", type=int, default=100_000, help="of the overhead's run")
     options = parser.parse_args()
     one_core()
-    hs.train("Pendulum-v1", steps=1000, workers=1)
-    for peer, name in itertools.product(PEERS, options.tasks):
-        if peer in options.parts and (peer == "rltools" or name != "Hopper-v5"):
-            race(peer, name, range(1000, 1000 + options.seeds))
+    train("Pendulum-v1", steps=1000)  # compiles
+    if "overhead" in options.parts:
+        overhead(options.steps)  # first, so that no peer's memory counts
     if "update" in options.parts:
         update()
-    if "overhead" in options.parts:
-        overhead(options.steps)
+    for peer, name in itertools.product(PEERS, options.tasks):
+        if peer in options.parts and (peer == "rltools" or name != "Hopper-v5"):
+            race(peer, name, options.seeds)
 
 
 if __name__ == "__main__":

@@ -17,15 +17,15 @@ FEW = 10  # episodes beyond a fit's size, below which it must be much closer
 MOST_TERMS = 200
 
 
-def redistributed(replay: Replay, limit: int) -> Replay:
+def redistributed(replay: Replay) -> Replay:
     """A copy in which each episode has the same return, but is paid as it goes. Or the buffer itself.
 
-    That takes episodes of one length, whose last reward is about a sum over their steps. `limit` is the time limit.
+    That takes episodes of one length, whose last reward is about a sum over their steps.
     """
     rows = replay.rows
     ends = np.flatnonzero(rows[:, STATUS] != ACTED)
     lengths = np.diff(ends, prepend=-1) - 1
-    whole = (rows[ends, STATUS] == TERMINAL) | (lengths == limit)
+    whole = (rows[ends, STATUS] == TERMINAL) | (lengths == lengths.max())  # the warm-up cuts some short
     if whole.sum() < 3 or np.ptp(lengths[whole]):
         return replay
     steps = ends[whole, None] - np.arange(lengths[whole][0], 0, -1)

@@ -30,6 +30,7 @@ class Traits:
     effort: float  # what the square of a continuous level costs
     signals: int = 0  # steps that differed from the usual one in their outcome, until there are enough
     terminates: bool = False  # has an episode ended by itself?
+    longest: int = 0  # of the episodes that were truncated, which a task may do without stating a limit
     hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
 
     def note_steps(self, replay: Replay) -> None:
@@ -54,7 +55,7 @@ def rules_for(task: Task, traits: Traits, steps: int) -> Rules:
     Where an episode can end by itself, a mistake shows late and is final, so values are longer and more cautious. Where
     continuous control just goes on, short values are the more exact, unless they prove to be short-sighted.
     """
-    interface, limit = task.interface, task.max_steps
+    interface, limit = task.interface, traits.longest or task.max_steps
     if traits.hasty >= HASTY:
         horizon, ahead, entropy = min(limit, LONGEST), 5, BOLD
     elif interface.continuous and not traits.terminates:

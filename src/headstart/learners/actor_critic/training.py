@@ -62,7 +62,7 @@ class Training:
         if progress.examined < evidence.MOST_ROWS and len(self.replay.rows) >= 3 * progress.examined:
             self._grow_memory()
         if _passed(progress.credited, before, 1.05):
-            self.agent.replay, progress.credited = redistributed(self.replay, self.setting.task.max_steps), before
+            self.agent.replay, progress.credited = redistributed(self.replay), before
         due = progress.greedy_steps < GREEDY_SHARE * (before - progress.began)
         if not (due and progress.updated and self.traits.signals):
             return self._play(env, None) is not None
@@ -123,6 +123,7 @@ class Training:
             budget.spend(env.clock - began)
             if budget.spent % ROUND == 0:
                 self._learn()
+        self.traits.longest = max(self.traits.longest, env.clock * env.truncated)
         return total if over else None
 
     def _learn(self) -> None:

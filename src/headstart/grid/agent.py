@@ -36,7 +36,7 @@ def learn(
         qlearning.learn(walk, exact, progress=progress)
         return Learned(walk.grid(exact).argmax(axis=2).astype(np.uint8))
 
-    advice = advise(method, dictionary, walk.patch(walk.starts[0]))
+    advice = advise(method, dictionary, walk.patch(walk.start))
 
     def first_values(cell: int) -> np.ndarray:
         return advice.first_values(walk.patch(cell), *walk.offset(cell))

@@ -124,8 +124,8 @@ def _advance(walk: Walk, belief: _Belief, trail: np.ndarray, visited: np.ndarray
         walk.spent[episode] += walk.costs[cell]
         if cell == walk.goal or walk.steps[episode] == walk.cap:
             episode += 1
-            cell = walk.starts[episode % len(walk.starts)]
-        if new == len(visited) or episode == len(walk.starts):
+            cell = walk.start
+        if new == len(visited) or episode == len(walk.steps):
             break
     walk.at[CELL], walk.at[EPISODE] = cell, episode
     return new

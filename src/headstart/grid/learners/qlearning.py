@@ -52,7 +52,7 @@ def learn(
 @compiled
 def _advance(walk: tuple, values: np.ndarray, known: np.ndarray, toll: float, prize: float, discount: float) -> int:
     """Equation 2 of the paper, move after move. Stops short of a cell without values, and returns it."""
-    costs, width, goal, starts, epsilon, cap, key, at, visits, steps, spent = walk
+    costs, width, goal, start, epsilon, cap, key, at, visits, steps, spent = walk
     cell, episode = at[CELL], at[EPISODE]
     if not known[cell]:
         return cell
@@ -76,8 +76,6 @@ def _advance(walk: tuple, values: np.ndarray, known: np.ndarray, toll: float, pr
             if episode == len(steps):
                 at[EPISODE] = episode
                 return -1
-            cell, made, cost = starts[episode], 0, 0.0
-            if not known[cell]:
-                break
+            cell, made, cost = start, 0, 0.0
     at[CELL], at[EPISODE], steps[episode], spent[episode] = cell, episode, made, cost
     return wanted

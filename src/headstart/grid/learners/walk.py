@@ -17,7 +17,7 @@ class Walk(NamedTuple):
     costs: np.ndarray  # the map, flat and bordered; read only within sight of the agent
     width: int
     goal: int
-    starts: np.ndarray  # the first cell of each episode
+    start: int
     epsilon: float
     cap: int  # moves in an episode
     key: int  # with an episode's number, it decides that episode's random moves
@@ -27,18 +27,15 @@ class Walk(NamedTuple):
     spent: np.ndarray  # the costs of the cells entered in each episode, without the 1 for each move
 
     @classmethod
-    def begin(cls, maze: Maze, episodes: int, epsilon: float, key: int, starts: np.ndarray | None = None) -> "Walk":
-        """Episodes toward the maze's goal, from its start or from `starts`, which has a cell a row."""
+    def begin(cls, maze: Maze, episodes: int, epsilon: float, key: int) -> "Walk":
+        """Episodes from the maze's start toward its goal."""
         costs = moves.bordered(maze.costs)
         width = costs.shape[1]
-        start, goal = maze.ends
-        firsts = np.resize(moves.index(start if starts is None else tuple(starts.T), width), episodes)
-        at, visits = np.array([firsts[0], 0]), np.zeros(costs.size, np.int64)
+        start, goal = (moves.index(end, width) for end in maze.ends)
+        at, visits = np.array([start, 0]), np.zeros(costs.size, np.int64)
         record = np.zeros(episodes, np.int64), np.zeros(episodes)
         cap = max(10_000, 100 * maze.costs.size)
-        return cls(
-            costs.ravel(), width, moves.index(goal, width), firsts, float(epsilon), cap, int(key), at, visits, *record
-        )
+        return cls(costs.ravel(), width, goal, start, float(epsilon), cap, int(key), at, visits, *record)
 
     @property
     def done(self) -> bool:

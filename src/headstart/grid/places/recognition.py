@@ -31,7 +31,7 @@ class Recogniser:
 
     def __init__(self, atlas: Atlas, shape: tuple[int, int]) -> None:
         self.place: Place | None = None
-        self.odds = -np.inf  # their logarithm, for that place
+        self.odds = -np.inf  # of that place, as a logarithm and without boldness
         self._proven: dict[Place, float] = {}  # the highest odds of each place that was beyond doubt
         self._atlas, self._shape, self._framing = atlas, shape, Framing(atlas.views[:, HEIGHT:], shape)
         self._sources = atlas.views, atlas.levels, atlas.surprise

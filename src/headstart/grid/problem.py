@@ -139,7 +139,8 @@ class GridProblem:
         )
         policy = GridPolicy(maze, actions, walk.grid(walk.visits).copy(), method, self.learner, dictionary, place)
         curve = Curve(walk.steps.cumsum(), walk.returns, "episodes")
-        details = {"transfer": _text(dictionary, method), "trip": list(map(list, maze.ends)), "source": None}
+        details: dict[str, Any] = {"transfer": _text(dictionary, method), "trip": list(map(list, maze.ends))}
+        details["source"] = None
         notes = [note for one in (*_mazes(source), maze) for note in one.notes]
         if match := policy.match():
             details |= {"source": _holder(source, match.source.digest), "recognised": match.describe()}

@@ -81,7 +81,7 @@ def learn(walk: Walk, guide: Guide, progress: Callable[[int], None] = lambda epi
     expected, visited, until = guide.expected(walk.at[:EPISODE], 1.0), np.empty(_LONGEST, np.int64), 0
     while not walk.done:
         trail = np.union1d(np.flatnonzero(walk.visits), walk.at[CELL])
-        planned, count = expected, np.count_nonzero(walk.visits)
+        planned, count = expected, int(np.count_nonzero(walk.visits))
         if count >= until:
             slope, until = max(1.0, guide.slope(trail)), count + max(3, len(trail))
         belief = _Belief.blank(walk, slope) if planned is None else _Belief.recalled(walk, slope, planned)

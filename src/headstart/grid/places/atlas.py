@@ -8,6 +8,7 @@ from headstart.core import streams
 from headstart.core.jit import compiled
 from headstart.grid import paths
 from headstart.grid.cells import CELLS, SIDE, SIGHT
+from headstart.grid.moves import Numbers
 from headstart.grid.places import surprise
 from headstart.grid.places.place import LEFT_TO_RIGHT, TRANSPOSED, TURNS, UPSIDE_DOWN, turned
 from headstart.grid.places.surprise import UNSEEN, WALL
@@ -72,7 +73,7 @@ def _entries(grid: np.ndarray, first: int) -> np.ndarray:
             key, lowest, highest = 0, WALL, UNSEEN
             for down in range(SIDE):
                 for right in range(SIDE):
-                    level = np.int64(grid[row - SIGHT + down, column - SIGHT + right])
+                    level: Numbers = np.int64(grid[row - SIGHT + down, column - SIGHT + right])
                     key, lowest, highest = key + level * _FACTORS[down, right], min(lowest, level), max(highest, level)
             if UNSEEN < lowest < highest and grid[row, column] != WALL:
                 entries[count] = key % 2**31 << 32 | first + row * width + column

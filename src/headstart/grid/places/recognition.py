@@ -116,7 +116,7 @@ class Recogniser:
             return
         if not (self.place and (self._poses[alike] == _pose(self.place)).all(axis=1).any()):
             view, top, left = self._poses[0].tolist()
-            self.place = Place(*divmod(view, 8), top, left)
+            self.place = Place(view // 8, view % 8, top, left)
         self.odds = float(np.logaddexp.reduce(self._odds[alike, _PRIOR] + self._odds[alike, _EVIDENCE]))
         if self.odds > self._proven.get(self.place, PROVEN):
             self._proven[self.place] = self.odds

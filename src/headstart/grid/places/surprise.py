@@ -63,4 +63,4 @@ def _scan(padded: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
 
 @inlined
 def _mixed(context: int, value: int) -> int:
-    return ((context + np.int64(value) + 1) * 2654435761 >> 7) & 0x7FFFFFFF
+    return ((context + np.int64(value) + 1) * 2654435761 >> 7) & 0x7FFFFFFF  # type: ignore[return-value]

@@ -48,7 +48,7 @@ def read(path: Path, cell_size: float | None) -> Reading:
         "so they are walls, although its free_thresh would make them free."
     )
     origin = _origin(fields.get("origin"))
-    frame = origin and Frame(*origin, resolution, *thirds.shape, pixels_a_cell)
+    frame = origin and Frame(*origin, resolution, thirds.shape[0], thirds.shape[1], pixels_a_cell)
     return Reading(costs, frame=frame, files=(image,), notes=(note,) * bool(overruled.any()))
 
 

@@ -1,11 +1,10 @@
-"""Two of the reservoir paper's open questions: transfer across domains, and transfer with noisy sensors."""
+"""The reservoir paper's open questions: transfer across domains, with noisy sensors, and in Keepaway."""
 
 import pairs
 from reach import arguments
 
 import headstart as hs
 
-METHODS = ["reservoir", "random-reservoir", "auto"]
 CAR_2D, CAR_3D = pairs.TASKS["MountainCar2D"], pairs.TASKS["MountainCar3D"]
 QUEUE_2, QUEUE_4 = pairs.TASKS["JobScheduling2"], pairs.TASKS["JobScheduling4"]
 
@@ -22,16 +21,28 @@ NOISY = [
     for share in (0, 0.05, 0.2)
 ]
 
+KEEPAWAY = [(pairs.TASKS["Keepaway3v2"], pairs.TASKS["Keepaway4v3"], 500_000)]
+# The third teammate and taker stand for the second, as in Taylor's mapping for this game.
+FARTHEST = {
+    "input": {name: name.replace("3", "2") for name in KEEPAWAY[0][1].inputs if "3" in name},
+    "action": {"pass_to_mate3": "pass_to_mate2"},
+}
+TABLES = [
+    (["reservoir", "random-reservoir", "auto"], ACROSS + NOISY, {}),
+    (["reservoir", "mapping", "doubling"], KEEPAWAY, FARTHEST),
+]
+SOURCES = {"source_steps": 1_000_000, "source_units": 6}  # a fixed size gives every source a reservoir to hand over
+
 if __name__ == "__main__":
-    options = arguments(__doc__, seeds=20)
-    print(f"| Source | Target | {' | '.join(METHODS)} |\n" + "|---" * (2 + len(METHODS)) + "|")
-    for source, target, steps in ACROSS + NOISY:
-        if options.wanted(target.name):
-            # A fixed size gives every source a reservoir to hand over.
-            sources = {"source_steps": 1_000_000, "source_units": 6}
-            seeds = {"seed": options.seeds.start, "seeds": len(options.seeds)}
-            found = hs.compare(source, target, methods=METHODS, steps=steps, **sources, **seeds).summary()["methods"]
-            cells = [
-                "{verdict}, {effect:+.0f} ({interval[0]:.0f} to {interval[1]:.0f})".format(**found[m]) for m in METHODS
-            ]
-            print(f"| {source.name} | {target.name} | {' | '.join(cells)} |", flush=True)
+    options = arguments(__doc__)
+    common = {"seed": options.seeds.start, "seeds": len(options.seeds), "test_episodes": 50, "workers": 1} | SOURCES
+    for methods, rows, mapping in TABLES:
+        print(f"\n| Source | Target | {' | '.join(methods)} |\n" + "|---" * (2 + len(methods)) + "|")
+        for source, target, steps in rows:
+            if options.wanted(target.name):
+                found = hs.compare(source, target, methods=methods, steps=steps, **mapping, **common).summary()
+                cells = [
+                    "{verdict}, {effect:+.0f} ({interval[0]:.0f} to {interval[1]:.0f})".format(**found["methods"][name])
+                    for name in methods
+                ]
+                print(f"| {source.name} | {target.name} | {' | '.join(cells)} |", flush=True)

@@ -1,6 +1,7 @@
 """Target steps that `auto` and scratch need, on changed tasks, on many sources and on sources that cannot help.
 
 A saving is the ratio of the median steps to a level, which is scratch's median final score unless the row names one.
+On a Gymnasium body, `auto` gets half of scratch's steps unless its source cannot help.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import itertools
 import math
 import re
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +19,7 @@ import bodies
 import numpy as np
 import pairs
 from bodies import CHEETAH, HOPPER, LANDER, THROTTLED, WALKER, WINDY, Body
-from reach import held_out, median, random_play
+from reach import median, random_play
 
 import headstart as hs
 from headstart.core.text import short
@@ -45,7 +47,8 @@ class Runs:
     def source(self, body: Body, seed: int) -> Any:
         seed = self.seeds.start + (seed - self.seeds.start) % self._sources
         if not (path := self._path(body, seed, "source")).exists():
-            hs.train(body.make, seed=seed + 10**6, steps=body.steps, test_episodes=1, workers=1).policy.save(path)
+            own = seed + 10**6 + zlib.crc32(path.name.encode()) % 1000  # so no source is an early stage of another
+            hs.train(body.make, seed=own, steps=body.steps, test_episodes=1, workers=1).policy.save(path)
         return hs.load(path)
 
     def scratch(self, body: Body) -> list[Curve]:
@@ -66,8 +69,14 @@ class Runs:
 
 
 def _options(body: Body) -> dict[str, int]:
-    episodes = held_out(body.name) if isinstance(body.make, CompiledTask) else 10 if "Lander" in body.name else 4
+    episodes = 6 if "Lander" in body.name else 2
+    if isinstance(body.make, CompiledTask):
+        episodes = 500 if "Scheduling" in body.name else 100
     return {"steps": body.steps, "test_episodes": episodes, "workers": 1}
+
+
+def _halved(body: Body) -> Body:
+    return body._replace(steps=body.steps // 2)
 
 
 def _curve(run: hs.Run) -> Curve:
@@ -82,7 +91,7 @@ def _saving(scratch: list[Curve], auto: list[Curve], level: float | None = None)
 
 
 def _score(policy: Any, body: Body, seed: int) -> float:
-    episodes = 5 * _options(body)["test_episodes"]
+    episodes = 30 if "Lander" in body.name else 5
     return float(hs.evaluate(policy, body.make, episodes=episodes, seed=seed, workers=1).mean())
 
 
@@ -91,27 +100,29 @@ def _built_in(task: CompiledTask, steps: int) -> Body:
 
 
 def physics(runs: Runs, source: Body, target: Body) -> list[Any]:
-    """Level | Scratch | auto | Times fewer | Unchanged | Final less unchanged (95%) | Worst run"""
-    done = {seed: runs.auto(runs.source(source, seed), target, seed) for seed in runs.seeds}
+    """Level | Scratch | auto | Times fewer | Unchanged | auto's final | Difference (95%) | Worst run"""
+    done = {seed: runs.auto(runs.source(source, seed), _halved(target), seed) for seed in runs.seeds}
     final = np.array([_score(run.policy, target, seed) for seed, run in done.items()])
     unchanged = np.array([_score(runs.source(source, seed), target, seed) for seed in runs.seeds])
     worst = ((final - unchanged) / np.abs(unchanged - random_play(target.make(), 10))).min()
     low, high = paired_interval(final, unchanged, 0.05)
     saving = _saving(runs.scratch(target), [*map(_curve, done.values())])
-    return [*saving, f"{unchanged.mean():.0f}", f"{low:.0f} to {high:.0f}", f"{worst:+.0%}"]
+    return [*saving, f"{unchanged.mean():.0f}", f"{final.mean():.0f}", f"{low:.0f} to {high:.0f}", f"{worst:+.0%}"]
 
 
 def rewired(runs: Runs, body: Body) -> list[Any]:
-    """Share of the source's gain after the warm-up | At 10k steps | Seeds at 90% by then"""
+    """Share of the source's gain at 10k steps | Seeds at 90% | Each seed"""
     chance, shares = random_play(body.make(), 10), []
     for seed in runs.seeds:
-        source, target = runs.source(body, seed), bodies.rewired(body, seed)._replace(steps=10_000)
-        first = hs.transfer(source, target.make, seed=seed, method="mapping", steps=1, test_episodes=1, workers=1,
-                            mapping=hs.plan(source, target.make, seed=seed)["mapping"])  # fmt: skip
-        last = hs.transfer(source, target.make, seed=seed, steps=target.steps, test_episodes=1, workers=1)
-        gain = _score(source, body, seed) - chance
-        shares.append([(_score(run.policy, target, seed) - chance) / gain for run in (first, last)])
-    return [*(f"{share:.0%}" for share in np.median(shares, axis=0)), sum(last >= 0.9 for _, last in shares)]
+        source, target = runs.source(body, seed), bodies.rewired(body, seed)
+        run = hs.transfer(source, target.make, seed=seed, steps=10_000, test_episodes=1, workers=1)
+        shares.append((_score(run.policy, target, seed) - chance) / (_score(source, body, seed) - chance))
+    return [f"{median(shares):.0%}", sum(share >= 0.9 for share in shares), " ".join(f"{x:.0%}" for x in shares)]
+
+
+def kinds(runs: Runs, source: Body, target: Body) -> list[Any]:
+    """Level | Scratch | auto | Times fewer"""
+    return _saving(runs.scratch(target), runs.autos(source, _halved(target)))
 
 
 def savings(runs: Runs, source: Body, target: Body, level: float | None = None) -> list[Any]:
@@ -120,11 +131,11 @@ def savings(runs: Runs, source: Body, target: Body, level: float | None = None) 
 
 
 def many(runs: Runs, useful: Body, target: Body) -> list[Any]:
-    """Level | The useful one alone | Among 20 | Ratio | Seeds that chose it"""
-    others = [HOPPER, WALKER, CHEETAH, bodies.negated(LANDER), bodies.negated(HOPPER), bodies.negated(THROTTLED)]
-    others += [bodies.stock(name, 2000) for name in ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "Swimmer-v5")]
-    others += [body._replace(steps=steps) for body in (LANDER, THROTTLED, HOPPER) for steps in (1200, 1600, 2000)]
-    others = [body for body in [*others, LANDER] if body != useful][:19]
+    """Level | The useful one alone | Among 20 | Seeds that chose it"""
+    others = [HOPPER, WALKER, CHEETAH, bodies.negated(LANDER), bodies.negated(THROTTLED)]
+    others += [bodies.stock(name, 1200) for name in ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "Swimmer-v5")]
+    others += [body._replace(steps=steps) for body in (LANDER, THROTTLED) for steps in (400, 600, 800, 1000, 1200)]
+    level, target = median([curve.score[-1] for curve in runs.scratch(target)]), _halved(target)
     among, chosen = [], 0
     for seed in runs.seeds:
         sources = [runs.source(body, runs.seeds.start) for body in others]
@@ -132,8 +143,7 @@ def many(runs: Runs, useful: Body, target: Body) -> list[Any]:
         run = runs.auto(sources, target, seed)
         among.append(_curve(run))
         chosen += run.details["source"] == place
-    level = median([curve.score[-1] for curve in runs.scratch(target)])
-    return [*_saving(runs.autos(useful, target), among, level), chosen]
+    return [*_saving(runs.autos(useful, target), among, level)[:3], chosen]
 
 
 def untrained(runs: Runs, source: Body, target: Body, level: float) -> list[Any]:
@@ -154,24 +164,24 @@ def rows(seed: int) -> Iterator[tuple[str, str, functools.partial]]:
         return table, "untrained " * (measure is untrained) + name, lambda runs: (measure, measure(runs, *arguments))
 
     def built_in(pair: pairs.Pair) -> tuple[Body, Body, float]:
-        steps = 200_000 if pair.level in (475, -100) else 3_000_000
-        return _built_in(pair.source, 5 * steps), _built_in(pair.target, steps), pair.level
+        steps = 100_000 if pair.level in (475, -100) else 3_000_000 if "Car" in pair.name else 1_000_000
+        return _built_in(pair.source, 1_000_000), _built_in(pair.target, steps), pair.level
 
     changed = bodies.heavier(HOPPER), bodies.heavier(WALKER), bodies.lamed(CHEETAH), WINDY
     for source, target in zip((HOPPER, WALKER, CHEETAH, LANDER), changed, strict=True):
         yield row("physics", physics, source, target)
     for body in HOPPER, WALKER, LANDER:
         yield row("rewired", rewired, body)
-    yield row("kinds", savings, LANDER, THROTTLED)
-    yield row("kinds", savings, THROTTLED, LANDER)
-    yield row("many", many, LANDER, WINDY)
+    yield row("kinds", kinds, LANDER, THROTTLED)
+    yield row("kinds", kinds, THROTTLED, LANDER)
+    yield row("many", many, THROTTLED, LANDER)
     for pair in pairs.related(seed):
         yield row("pairs", savings, *built_in(pair))
     for pair in pairs.unrelated():
         yield row("unrelated", savings if pair.trained else untrained, *built_in(pair))
-    yield row("unrelated", savings, HOPPER, WALKER)
-    yield row("unrelated", savings, bodies.negated(LANDER), LANDER)
-    games = [_built_in(pairs.TASKS[f"Keepaway{size}"], 10_000_000) for size in ("3v2", "4v3", "5v4")]
+    yield row("harmful", savings, HOPPER, bodies.heavier(WALKER))
+    yield row("harmful", savings, bodies.negated(THROTTLED), THROTTLED)
+    games = [_built_in(pairs.TASKS[f"Keepaway{size}"], 1_000_000) for size in ("3v2", "4v3", "5v4")]
     for source, target in itertools.pairwise(games):
         yield row("keepaway", savings, source, target)
 

@@ -1,8 +1,11 @@
 """How the actor-critic goes on from a source: its critic, its guard, and its fall back on a fresh start."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from methods.carts import GOOD, Cart, Rewired, score, source, trained, transferred
+from reservoir.toys import random_network
 
 from headstart.learners.actor_critic import warm_start
 from headstart.learners.actor_critic.guard import START, Guarded
@@ -44,9 +47,24 @@ def test_a_source_without_a_critic_gets_one_before_its_actor_moves(monkeypatch):
 def test_a_source_that_holds_learning_back_gives_way(monkeypatch):
     monkeypatch.setattr(warm_start, "FRESH_WAIT", 0)
     monkeypatch.setattr(warm_start, "PATIENCE", 600)
+    monkeypatch.setattr(warm_start, "TRIES", 3)
     stuck = source([0, 0], bias=1000)  # so far into its limit that no gradient is left
     run = transferred(stuck, Cart, 2400, "actor-critic", method="mapping")
     assert warm_start.ABANDONED in run.notes and score(run.policy) > -10
+
+
+@pytest.mark.parametrize("method", ["reservoir", "random-reservoir"])
+def test_a_reservoir_becomes_the_memory(method):
+    old = source(GOOD)
+    old = replace(old, network=random_network(old.interface, 3))
+    network = transferred(old, Cart, 400, "actor-critic", method=method).policy.network
+    assert np.array_equal(network.w[:3, :3], old.network.w) == (method == "reservoir")
+    assert np.abs(np.linalg.eigvals(network.w[:3, :3])).max() == pytest.approx(0.8, rel=1e-4)
+    assert network.w_in[:3].all() and network.w[3:, :3].all()
+
+
+def test_a_source_without_a_reservoir_says_so():
+    assert any("carries nothing" in note for note in transferred(trained(), steps=400, method="reservoir").notes)
 
 
 def guarded(start_returns, *others):

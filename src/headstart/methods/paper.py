@@ -14,11 +14,12 @@ from headstart.reservoir.network import FREE, LOOPED, spectral_radius
 
 
 def reservoir(context: TransferContext) -> list[WarmStart]:
-    """The reservoir alone, with its density and radius. Units that only measure a source input stay behind."""
+    """The reservoir alone, with new input weights. Units that only measure or remember a source input stay behind."""
     source = context.source.network
     free = source.roles == FREE
     network = replace(context.blank().padded(int(free.sum())), genes=source.genes)
     network.w[:] = source.w[np.ix_(free, free)]
+    network.w_in[:] = stream(context.seed, "inputs").normal(0, 1 / math.sqrt(1 + network.inputs), network.w_in.shape)
     return [WarmStart("reservoir", network)]
 
 

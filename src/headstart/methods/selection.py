@@ -21,6 +21,8 @@ ROUGH = 0.15  # the doubt in a gap after one or two episodes, as a share of the 
 SLIGHT = 0.05  # a gap that is surely below this share of that lead does not matter
 SURE = 2  # standard errors
 
+UNLINKED = "The source's units have no links among them, so its reservoir carries nothing. Try the method auto."
+
 
 def select(
     candidates: Sequence[WarmStart], fallback: WarmStart | None, setting: Setting, budget: Budget
@@ -28,6 +30,8 @@ def select(
     """The best candidate, or `fallback` if that one does not beat random play; and sentences for the user."""
     if not candidates:
         return fallback, ["auto chose 'scratch', as no source looks like this task."] if fallback else []
+    if not (first := candidates[0]).whole:
+        return first, [] if first.network.w.any() else [UNLINKED]
     selection = _Selection(candidates, setting, budget)
     chosen = selection.leader()
     selection.settle(chosen)

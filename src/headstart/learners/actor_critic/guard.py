@@ -18,6 +18,7 @@ class Guarded(Ranking):
         """`chance` is the mean return of random play."""
         super().__init__()
         self.start, self.start_returns, self._chance = start, start_returns, chance
+        self.alone = False  # is the actor still the start, so that there is no other to try?
 
     def tell(self, candidate: Candidate, score: float) -> None:
         if candidate is self.start:
@@ -26,7 +27,7 @@ class Guarded(Ranking):
             super().tell(candidate, score)
 
     def doubtful(self) -> Candidate | None:
-        if not self.start_returns:
+        if self.alone or not self.start_returns:
             return self.start
         if self.kept and np.mean(rival := self.returns[self.kept[0].number]) > np.mean(self.start_returns):
             decided = self._beats_start(rival) and len(self.start_returns) >= len(rival)

@@ -6,6 +6,7 @@ from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.kernel.update import Rules
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.ranking import Candidate
+from headstart.learners.actor_critic.rules import EARLY
 from headstart.learners.actor_critic.training import WIDTH, Training
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
@@ -17,27 +18,35 @@ from headstart.tasks.environment import Environment
 NEW_LOG_SPREAD = -1.0  # of the exploration in a continuous action that the source lacks
 RESCALED = 3  # rewards that differ by more than this factor in random play are taken to be in other units
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
-PATIENCE = 30_000  # the steps in which learning must improve on the source
+TRIES, PATIENCE = 20, 2000  # a start is abandoned once so many policies, and so many steps, have not improved on it
+RATE, ENTROPY = 3e-4, -0.5  # the most, when learning goes on from a practised source
 
 ABANDONED = "Learning did not improve on the source, so it began afresh with the steps collected so far."
 
 
 class FineTuning(Training):
-    """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762)."""
+    """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762).
+
+    A practised source also learns slowly and explores little. Its own steps are gone, and at a fresh learner's pace
+    the few new ones would overwrite what it knows.
+    """
 
     ranking: Guarded
 
     def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
         critic, warm_up = carried_critic(start, setting), setting.transitions
         self._actor_from = max(len(warm_up.clock) + (WAIT if critic else FRESH_WAIT), budget.spent + 64)
+        lineage = start.source.lineage if start.source else ()
+        self._practised = bool(critic) and sum(entry.get("steps", 0) for entry in lineage) >= EARLY
         super().__init__(setting, start, budget)
         chance = float(warm_up.rewards.sum(dtype=float)) / int(np.count_nonzero(warm_up.clock == 0))
         self.ranking = Guarded(Candidate(START, start.network, critic), list(start.returns), chance)
         self.agent.adopt(start.network, critic)
 
     def episode(self, env: Environment) -> bool:
-        overdue = self.budget.spent >= self._actor_from + PATIENCE
-        if overdue and not self.progress.abandoned and self.ranking.best() is self.ranking.start:
+        ranking, learned = self.ranking, self.budget.spent - self._actor_from
+        ranking.alone, overdue = learned < 0, learned >= PATIENCE and len(ranking.returns) >= TRIES
+        if overdue and not self.progress.abandoned and ranking.best() is ranking.start:
             self.progress.abandoned = True
             self.restart()
         return super().episode(env)
@@ -49,6 +58,13 @@ class FineTuning(Training):
 
     def _rules(self) -> Rules:
         rules = super()._rules()
+        if self._practised and not self.progress.abandoned:
+            rules = rules._replace(
+                critic_rate=min(rules.critic_rate, RATE),
+                actor_rate=min(rules.actor_rate, RATE),
+                discrete_entropy=rules.discrete_entropy / 2,
+                continuous_entropy=min(rules.continuous_entropy, ENTROPY * self.interface.continuous),
+            )
         return rules._replace(actor_every=0) if self.budget.spent < self._actor_from else rules
 
 

@@ -42,6 +42,27 @@ def test_a_compiled_source_gets_its_targets_actor_critic():
         assert source.settings()["learner"]["name"] == learner
 
 
+def test_a_folder_of_sources_holds_no_unfinished_run_and_hides_no_task(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "a.npz", "b.npz", "b.npz.checkpoint":
+        run.policy.save(tmp_path / "CartPole-v1" / name)
+    assert [path.name for path in registry.listed("./CartPole-v1")] == ["a.npz"]
+    assert registry.listed("CartPole-v1") == ["CartPole-v1"]
+
+
+def test_an_output_stays_where_it_was_asked_for(tmp_path, monkeypatch):
+    def wandering():
+        monkeypatch.chdir(tmp_path / "simulator")
+        return cart_pole()
+
+    (tmp_path / "simulator").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(hs.HeadstartError, match=r"end its name in \.npz"):
+        hs.train(wandering, output="policy.zip")
+    hs.train(wandering, steps=10, workers=1, output="policy.npz")
+    assert (tmp_path / "policy.npz").exists()
+
+
 def test_progress_is_reported():
     calls = []
     hs.train(cart_pole, steps=2000, workers=1, progress=lambda done, total: calls.append(done / total))

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from headstart import sb3
 from headstart.core import storage
 from headstart.core.errors import HeadstartError, one_of
@@ -14,6 +16,7 @@ from headstart.core.problem import Problem
 from headstart.core.run import Run, Savable
 from headstart.grid.maze import Maze
 from headstart.grid.readers import is_map
+from headstart.tasks.builtin.catalogue import BUILT_IN
 from headstart.tasks.resolve import resolve
 from headstart.tasks.task import Task
 
@@ -86,8 +89,9 @@ def listed(source: object) -> list[Any]:
     """The sources that this names: itself, those of a list, or the saved files in a folder."""
     if isinstance(source, list | tuple):
         found = [one for part in source for one in listed(part)]
-    elif isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+    elif isinstance(source, str | os.PathLike) and os.path.isdir(source) and not _is_task_name(source):  # noqa: PTH112
         found = sorted(path for path in Path(source).glob("[!.]*") if path.suffix.lower() in (".npz", ".zip"))
+        found = [path for path in found if not Path(f"{path}.checkpoint").exists()]  # its run is unfinished
     else:
         return [source]
     if not 0 < len(found) <= MAX_SOURCES:
@@ -138,6 +142,10 @@ def pair(given: list[Any], task: Any, options: dict[str, Any], learned: bool) ->
     first, *others = (saved(one, "source") for one in given)
     source = (first, *others) if others else first
     return source, problem(task, source, **shared)
+
+
+def _is_task_name(word: object) -> bool:
+    return word in gymnasium.registry or word in BUILT_IN
 
 
 def _source_options(source: Any, target: Problem, options: dict[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,10 @@ from headstart.core.problem import Resources
 from headstart.core.run import Run
 
 
-def kept(learn: Callable[[Resources], Run], resources: Resources, output: outputs.PathLike | None) -> Run:
+def kept(learn: Callable[[Resources], Run], resources: Resources, output: Path | None) -> Run:
     """Learn, and save what was learned at `output`, if there is one."""
     if output is None:
         return learn(resources)
-    output = Path(output).absolute()  # the environment may change the working folder
     checkpoint, lock = output.with_name(f"{output.name}.checkpoint"), output.with_name(f".{output.name}.lock")
     with outputs.locked(lock, f"another run is writing {output}; wait for it, or choose another output"):
         try:

@@ -55,7 +55,7 @@ def train(
         if options.get(name) is not None:
             raise HeadstartError(f"the option {name} is for transfer, since train has no source; leave it out")
     kind = "patch-dictionary" if registry.is_maps(task) else "reservoir-policy"
-    _check_output(output, kind, options.get("add_to"))
+    output = _output(output, kind, options.get("add_to"))
     problem = registry.problem(task, **options)
     return saving.kept(lambda resources: problem.train(seed, resources), resources, output)
 
@@ -78,9 +78,10 @@ def transfer(
     Of several, `run.details["source"]` is the index of the one that was chosen. `output` is as for `train`.
     """
     seed, resources, given = _seed(seed), _resources(workers, progress, on_score), registry.listed(source)
+    output = _anchored(output)
     source, problem = registry.pair(given, task, options, learned=not registry.is_maps(given))
     if not (agent := hasattr(problem, "handed_over")):
-        _check_output(output, "grid-policy" if registry.is_maps(task) else "reservoir-policy", *given)
+        _output(output, "grid-policy" if registry.is_maps(task) else "reservoir-policy", *given)
     elif output is not None:
         sb3.check_output(output, given)
     problem.check(source, method)
@@ -101,7 +102,7 @@ def plan(
     from headstart.mappings.mapping import Mapping
 
     given = registry.listed(source)
-    _check_output(save_mapping, "mapping", options.get("mapping"))
+    save_mapping = _output(save_mapping, "mapping", options.get("mapping"))
     source, problem = registry.pair(given, task, options, learned=not registry.is_maps(given))
     problem.check(source, method)
     planned = problem.plan(source, method, _seed(seed))
@@ -167,9 +168,9 @@ def compare(
             raise HeadstartError(f"{name} would give the arms different budgets; give compare steps and a threshold")
     if options.get("steps") is not None:
         whole("steps", options["steps"])
+    output = _anchored(output)
     source, target = registry.pair(registry.listed(source), task, options, learned=False)
-    if hasattr(target, "with_drawn_trips"):
-        target = target.with_drawn_trips()
+    target = target.in_study()
     judging: dict[str, Any] = {
         "methods": methods,
         "seeds": (getattr(target, "seeds", None) or 10) if seeds is None else seeds,
@@ -198,7 +199,7 @@ def read_study(
     from headstart import study
     from headstart.report import Report
 
-    _check_output(output, "page")
+    _output(output, "page")
     found = study.read(path, score=score, baseline=baseline, metric=metric, threshold=threshold)
     return _published(Report(found), output)
 
@@ -221,7 +222,7 @@ def imitate(
     """
     from headstart.training.imitation import imitation
 
-    _check_output(output, "reservoir-policy", teacher)
+    output = _output(output, "reservoir-policy", teacher)
     if sb3.is_model(teacher):
         teacher = sb3.teacher(teacher)
     elif registry.is_saved(teacher):
@@ -309,9 +310,15 @@ def _check_callable(**functions: object) -> None:
             raise HeadstartError(f"{name} must be a function, or None, not {function!r:.80}")
 
 
-def _check_output(path: PathLike | None, kind: str, *inputs: object) -> None:
+def _output(path: PathLike | None, kind: str, *inputs: object) -> Path | None:
     if path is not None:
         outputs.check(path, kind, inputs)
+    return _anchored(path)
+
+
+def _anchored(path: PathLike | None) -> Path | None:
+    """An environment may change the working folder."""
+    return None if path is None else Path(path).absolute()
 
 
 def _label(sources: list[Any], index: int) -> str:

@@ -159,9 +159,20 @@ def test_every_kind_of_mask_binds_policies_and_teachers(kind):
         assert run.score == run.details["teacher"] == 4
 
 
-def test_a_mask_beneath_a_wrapper_counts_unless_that_changes_the_actions():
+@pytest.mark.parametrize("table", [[0, 1, 2, 3], [2, 0, 3, 1], [3, 1]])
+def test_a_mask_beneath_a_wrapper_follows_its_actions(table):
+    shelves = Shelves("method")
+    with opened(
+        resolve(gymnasium.wrappers.TransformAction(shelves, table.__getitem__, spaces.Discrete(len(table))))
+    ) as env:
+        env.reset(0)
+        env.step([0])
+        assert env.allowed.tolist() == [0] + [1] * (len(table) - 1)
+
+
+def test_a_mask_is_for_the_actions_of_its_own_layer():
     assert resolve(gymnasium.wrappers.FlattenObservation(Shelves("method"))).masked
-    assert not resolve(gymnasium.wrappers.TransformAction(Shelves("method"), int, spaces.Discrete(2))).masked
+    assert not resolve(gymnasium.wrappers.TransformAction(Shelves("method"), int, spaces.Box(0, 3, ()))).masked
 
 
 class OneNumberReward(Slide):
@@ -253,6 +264,22 @@ class Shift(gymnasium.Env):
 def test_an_environment_that_ends_itself_is_not_cut(minutes):
     task = resolve(Shift, {"minutes": minutes})
     assert evaluate(linear_policy(task), task, episodes=1) == 1
+
+
+class Timed(Shift):
+    def __init__(self, cash=100_000, **config):
+        super().__init__()
+        self.cash, self.config = cash, config
+
+    def step(self, action):
+        observation, *_ = super().step(action)
+        over = self.clock * self.config.get("dt", 1) >= self.config.get("duration", np.inf)
+        return observation, float(over), over, False, {}
+
+
+def test_a_time_hints_at_the_end_and_a_sum_of_money_does_not():
+    assert resolve(lambda: Timed(duration=3000.0, dt=0.25)).max_steps == 120_000
+    assert resolve(Timed).probe_steps < 14_000
 
 
 def test_nor_is_one_that_ends_sooner_under_a_bad_policy():

@@ -114,9 +114,35 @@ def test_longer_rollouts_are_no_continued_counter(tmp_path):
     assert found.span == (20, 110)
 
 
-def test_a_late_start_that_could_be_lost_rows_is_refused(tmp_path):
-    with pytest.raises(HeadstartError, match="'tuned' at seed 0 starts at 50"):
-        study(tmp_path, curves(lambda seed: range(50, 101, 10)))
+@pytest.mark.parametrize("start", [20, 50])
+def test_a_late_start_that_could_be_lost_rows_is_refused(tmp_path, start):
+    with pytest.raises(HeadstartError, match=f"'tuned' at seed 0 starts at {start}"):
+        study(tmp_path, curves(lambda seed: range(start, 101, 10)))
+
+
+def test_a_coarse_curve_hides_neither_a_counter_nor_a_dead_run(tmp_path):
+    assert study(tmp_path, curves(lambda seed: range(50, 126, 25), lambda seed: range(0, 101, 25))).span == (0, 75)
+    with pytest.raises(HeadstartError, match="'tuned' at seed 2 ends at 48"):
+        study(tmp_path, curves(lambda seed: [0, 25, 48] if seed == 2 else range(0, 101, 25)))
+
+
+def test_a_log_that_begins_with_its_sources_training_is_refused(tmp_path):
+    text = curves(lambda seed: range(0, 201, 10))
+    assert study(tmp_path, text).span == (0, 100)
+    with pytest.raises(HeadstartError, match="the source's own training"):
+        study(tmp_path, text.replace("tuned,0,0,40", "tuned,0,0,0"))
+
+
+def test_a_run_that_left_no_log_is_named_and_a_torn_line_is_not(tmp_path):
+    for method in "scratch", "tuned":
+        (tmp_path / method / "plots").mkdir(parents=True)
+        for seed in range(2):
+            (run := tmp_path / method / f"seed{seed}").mkdir()
+            (run / "progress.csv").write_text("rollout/ep_rew_mean,time/total_timesteps\n1,100\n2,200\n3,30")
+    assert read(tmp_path).span == (100, 200)
+    (tmp_path / "tuned" / "seed2").mkdir()
+    with pytest.raises(HeadstartError, match="seed2 holds no log"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize("dead", [[4], [0, 1, 2]])

@@ -1,5 +1,7 @@
 """Studies of real environments, through the verb."""
 
+import time
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -56,6 +58,29 @@ def test_resuming_after_a_data_file_was_edited_is_refused(source, tmp_path):
     (tmp_path / "price").write_text("2")
     with pytest.raises(hs.HeadstartError, match="other behaviour"):
         hs.compare(source, Meter, **options | {"seeds": 3})
+
+
+class Rising(Meter):
+    """Each episode pays 1 more a step than the one before."""
+
+    price = 0
+
+    def reset(self, **options):
+        self.price += 1
+        return super().reset(**options)
+
+
+def test_every_policy_is_tested_on_the_same_days(source):
+    summary = hs.compare(source, Rising, workers=1, **SMALL).summary()
+    assert [summary["random"], summary["unchanged"], *(row["final"] for row in summary["methods"].values())] == [15] * 4
+
+
+def test_a_wrappers_clock_and_log_are_no_edit(source, tmp_path):
+    for seeds in 1, 2:
+        env = gym.wrappers.RecordEpisodeStatistics(Meter())
+        env.unwrapped.began = time.time()
+        summary = hs.compare(source, env, output=tmp_path, **SMALL | {"seeds": seeds}).summary()
+    assert summary["methods"]["auto"]["seeds"] == 2
 
 
 def test_an_error_names_its_run_and_step(source):

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import cloudpickle
 import gymnasium
+import numba
 import numpy as np
 import pytest
 
 import headstart as hs
 from headstart import HeadstartError
 from headstart.rollout.description import describe
+from headstart.tasks import user_code
 from headstart.tasks.builtin.mountain_car import MOUNTAIN_CAR_2D
 from headstart.tasks.resolve import resolve
 
@@ -229,3 +231,15 @@ def test_the_description_says_whether_a_task_repeats(tmp_path, source, repeats):
 def test_mistakes_in_a_compiled_task(change, message):
     with pytest.raises(HeadstartError, match=message):
         replace(MOUNTAIN_CAR_2D, **change)
+
+
+def test_a_fingerprint_passes_through_cycles_and_compiled_functions():
+    class Node:
+        neighbours = frozenset()
+
+    first, second, double = Node(), Node(), numba.njit(lambda x: 2 * x)
+    first.neighbours, second.neighbours = {second}, {first}
+    before = user_code.fingerprint([first, double])
+    assert double(2) == 4 and user_code.fingerprint([first, double]) == before
+    second.cost = 1
+    assert user_code.fingerprint([first, double]) != before

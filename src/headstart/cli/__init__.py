@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = context.command_path if context else "headstart"
         return _refuse(f"{error.format_message().rstrip('.')} (see `{command} --help`)")
     if status == INTERRUPTED:
-        print("headstart: interrupted. With -o, the work so far is kept.", file=sys.stderr)
+        print("headstart: interrupted. If it left a checkpoint or a folder, the same command resumes.", file=sys.stderr)
     return status or 0
 
 

@@ -86,7 +86,7 @@ def compare(
     """Find out whether transfer beats learning from scratch."""
     with terminal.progress("Comparing") as progress:
         found = hs.compare(source, task, progress=progress, command=shlex.join(["headstart", *context.obj]), **options)
-    return _study(found)
+    return _study(found, options["output"] / "report.html" if "output" in options else None)
 
 
 @command(*RUNNING, *LEARNING, *STOPPING, "atoms", "add_to", *FINDING, output=SAVE_TO)

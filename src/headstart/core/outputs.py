@@ -24,6 +24,8 @@ _MARKS = {
     "Stable-Baselines3 model": b"headstart.json",
     "route": b"move,row,column,",
 }
+_LEARNED = "reservoir-policy", "grid-policy", "patch-dictionary"
+_OTHER_SUFFIXES = ".zip", ".pkl", ".py", ".csv", ".tsv", ".txt", ".map", ".yaml", ".yml"  # of agents, code and maps
 
 
 def check(path: PathLike, kind: str, inputs: Iterable[object] = ()) -> None:
@@ -33,6 +35,8 @@ def check(path: PathLike, kind: str, inputs: Iterable[object] = ()) -> None:
     """
     path = Path(path)
     check_writable(path)
+    if kind in _LEARNED and path.suffix.lower() in _OTHER_SUFFIXES:
+        raise HeadstartError(f"{path} would be taken for another kind of file; end its name in .npz")
     if not path.exists():
         return
     files = (given for given in inputs if isinstance(given, str | os.PathLike) and os.path.isfile(given))  # noqa: PTH113

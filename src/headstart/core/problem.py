@@ -42,6 +42,9 @@ class Problem(Protocol):
     def travels(self) -> bool:
         """Does it give the same numbers in another process?"""
 
+    def in_study(self) -> "Problem":
+        """The same, with whatever makes its runs comparable."""
+
     def check(self, source: "Source | Problem", method: str) -> None:
         """Raise now if `method` is unknown, or cannot carry that source (or what that problem learns) to here."""
 

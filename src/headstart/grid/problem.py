@@ -57,7 +57,7 @@ class GridProblem:
         self.files += (Path(add_to),) if isinstance(add_to, str | os.PathLike) else ()
         self._draws_trips = False
 
-    def with_drawn_trips(self) -> "GridProblem":
+    def in_study(self) -> "GridProblem":
         """The same, but each seed draws the ends that the target lacks, even if its corners are free."""
         problem = copy.copy(self)
         problem._draws_trips = True

@@ -52,6 +52,21 @@ def travels(task: Task) -> bool:
     return _travelling[task]
 
 
+def drifts(task: Task) -> bool:
+    """Do a fresh instance's episodes repeat, while later ones differ, as with recorded days or a curriculum?"""
+    if task.compiled or not may_travel(task):
+        return False
+    with contextlib.suppress(HeadstartError):  # the run will meet that fault, and say where
+        with opened(task) as env:
+            first = _replay(env).episodes
+            scramble(env.instance)
+            if _replay(env).episodes == first:
+                return False
+        with opened(task) as env:
+            return _replay(env).episodes == first
+    return False
+
+
 def may_travel(task: Task) -> bool:
     """An instance cannot be copied faithfully, and a second connection to a simulator may hang or upset the first."""
     return not (task.borrowed or task.connected)

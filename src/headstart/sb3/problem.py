@@ -77,6 +77,9 @@ class Sb3Problem:
     def travels(self) -> bool:
         return all(replay.travels(task) for task in (self.task, self._source_task) if task)
 
+    def in_study(self) -> "Sb3Problem":
+        return self
+
     def check(self, source: Source | Problem, method: str) -> None:
         one_of("method for a Stable-Baselines3 model:", method, METHODS)
         origins = self._origins(source)

@@ -47,7 +47,7 @@ def read(
 
 def _arguments(paths: Any) -> Path | dict[str, list[PathLike]]:
     """One path, or each method's. A shell expands a glob into further arguments, which belong to the name before."""
-    if isinstance(paths, Mapping):
+    if isinstance(paths, Mapping) and paths:
         return {visible(str(method)): _paths(given) for method, given in paths.items()}
     given = _paths(paths)
     named = [isinstance(path, str) and "=" in path and not Path(path).exists() for path in given]

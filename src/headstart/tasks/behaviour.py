@@ -4,6 +4,7 @@ import dis
 import hashlib
 import inspect
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from headstart.tasks.environment import Environment, RandomActor, layers_of
 from headstart.tasks.user_code import in_library
 
 LEAP = 1009  # a prime, so that it shows in a counter that wraps round
+YEAR = 365 * 86_400
 MAX_DEPTH = 4  # of the containers and objects in which an attribute's numbers are looked for
 
 
@@ -41,10 +43,13 @@ class Witness(RandomActor):
 def attributes(instance: gymnasium.Env, settings_only: bool = False) -> dict[str, str]:
     """A digest of the numbers in each attribute of the instance and its wrappers.
 
-    Its settings are the attributes that playing never assigns.
+    Its settings are the attributes that playing never assigns. A library's wrapper has none: it may hold clocks and
+    logs, and what it does shows in the episodes.
     """
     found = {}
     for depth, layer in enumerate(reversed(layers_of(instance))):
+        if settings_only and depth and in_library(type(layer)):
+            continue
         skipped = _assigned(type(layer)) if settings_only else set()
         for name, value in vars(layer).items():
             if name not in skipped and (parts := list(_numbers(value, MAX_DEPTH))):
@@ -69,7 +74,8 @@ def _numbers(value: Any, depth: int) -> Iterator[bytes]:
     if isinstance(value, np.ndarray | np.generic):
         yield from [hashlib.sha256(value.tobytes()).digest()] if value.dtype.kind in "biuf" else []
     elif isinstance(value, int | float):
-        yield from [repr(value).encode()] if value != os.getpid() else []
+        is_clock = isinstance(value, float) and time.time() - YEAR < value <= time.time()
+        yield from [] if is_clock or value == os.getpid() else [repr(value).encode()]
     elif depth and not isinstance(value, gymnasium.Env):
         if hasattr(value, "__dict__") and not in_library(type(value)) and not isinstance(value, dict | list | tuple):
             value = vars(value)

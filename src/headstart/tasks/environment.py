@@ -1,5 +1,6 @@
 """The one place that resets and steps a Gymnasium environment."""
 
+import functools
 import math
 import sys
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
+from gymnasium.spaces import Discrete
 
 from headstart.core.errors import HeadstartError
 from headstart.tasks.diagnostics import blame, check_inputs, check_reset, check_step
@@ -209,9 +211,29 @@ def _mask_source(env: gymnasium.Env, interface: Interface) -> Callable[[Any], An
     """What gives the mask from the observation, if it is PettingZoo's and RLlib's key, or sb3-contrib's method."""
     if any(field.path[:1] == (MASK_KEY,) for field in interface.fields):
         return lambda observation: observation[MASK_KEY]
+    inner = np.arange(interface.groups[0])  # what each action is to the layer at hand, if there is one choice
     for layer in layers_of(env):
-        if callable(method := getattr(layer, "action_masks", None)):
-            return lambda observation: method()
-        if isinstance(layer, gymnasium.ActionWrapper) or vars(layer).get("_action_space") is not None:
+        if getattr(layer, "action_masks", None) is not None:
+            same = np.array_equal(inner, np.arange(len(inner))) and layer.action_space == env.action_space
+            return functools.partial(_own_mask, layer, None if same else inner)
+        if isinstance(layer, gymnasium.Wrapper) and (table := _inner_actions(layer)) is not None:
+            inner = table[inner]
+        elif isinstance(layer, gymnasium.Wrapper) and layer.action_space != layer.env.action_space:
             break  # a mask from beneath it is for other actions
     return None
+
+
+def _own_mask(layer: Any, order: np.ndarray | None, observation: Any) -> Any:
+    mask = layer.action_masks() if callable(layer.action_masks) else layer.action_masks
+    return mask if order is None else np.asarray(mask)[order]
+
+
+def _inner_actions(layer: gymnasium.Wrapper) -> np.ndarray | None:
+    """What a wrapper over a mask makes of each discrete action, if it merely renames or leaves out some."""
+    outer, inner = layer.action_space, layer.env.action_space
+    if not (isinstance(layer, gymnasium.ActionWrapper) and layer.has_wrapper_attr("action_masks")):
+        return None
+    if not (isinstance(outer, Discrete) and isinstance(inner, Discrete)):
+        return None
+    table = np.array([layer.action(outer.start + index) for index in range(outer.n)], int) - inner.start
+    return table if len(set(table)) == len(table) else None

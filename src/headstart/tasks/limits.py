@@ -2,9 +2,13 @@
 
 import contextlib
 import inspect
-import os
+import math
+import re
+from argparse import Namespace
 from collections.abc import Iterator, Sized
-from numbers import Integral
+from dataclasses import is_dataclass
+from numbers import Real
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +23,12 @@ FAR = 10_000  # the least cap if it cannot
 STEADY_STEPS, RANDOM_STEPS = 10_100, 3000  # for which an end is awaited: a week has 10,080 minutes
 FURTHEST = 600_000  # it is awaited for as long as the environment hints, up to this: a year has 525,600
 TRIES = 6  # at finding an action that can be repeated for ever
+
+_TIME = re.compile(
+    r"step|tick|frame|turn|round|period|time|sec|min|hour|day|week|year|len|dur|horizon|lim|end|last|max|total|^[nt]$",
+    re.IGNORECASE,
+)
+_TICK = re.compile(r"(^|_)(dt|delta_?t|tau|time_?step|step_?size)($|_)", re.IGNORECASE)
 
 
 class Cap(NamedTuple):
@@ -60,17 +70,25 @@ def safe_cap(env: Environment) -> Cap:
 
 
 def _hints(instance: object) -> Iterator[int]:
-    """The whole numbers that it holds or that its `step` names, and the lengths of its tables. One may be its end."""
+    """The steps at which it might end: its numbers that are named like times, and the lengths of its tables."""
     kind = type(instance)
-    values = [*vars(instance).values(), *(value for base in kind.__mro__ for value in vars(base).values())]
+    named = [*vars(instance).items(), *(pair for base in kind.__mro__ for pair in vars(base).items())]
     if inspect.isfunction(step := getattr(kind, "step", None)):
-        values += [*step.__code__.co_consts, *map(step.__globals__.get, step.__code__.co_names)]
-    for value in values:
-        if isinstance(value, Integral) and value != os.getpid():
-            yield int(value)
-        elif isinstance(value, Sized) and not isinstance(value, str):
+        named += [("steps", number) for number in step.__code__.co_consts if isinstance(number, int)]
+        named += [(name, step.__globals__.get(name)) for name in step.__code__.co_names]
+    holders = (value if isinstance(value, dict) else vars(value) for _, value in named if _is_configuration(value))
+    named += [(str(name), value) for holder in list(holders) for name, value in holder.items()]
+    numbers = [(name, float(value)) for name, value in named if isinstance(value, Real) and 0 < value < math.inf]
+    ticks = [1, *(number for name, number in numbers if _TICK.search(name))]
+    yield from (math.ceil(number / tick) for name, number in numbers if _TIME.search(name) for tick in ticks)
+    for _, value in named:
+        if isinstance(value, Sized) and not isinstance(value, str):
             with contextlib.suppress(TypeError):  # an array with no dimensions
                 yield len(value)
+
+
+def _is_configuration(value: object) -> bool:
+    return isinstance(value, dict | SimpleNamespace | Namespace) or (is_dataclass(value) and hasattr(value, "__dict__"))
 
 
 def _note(env: Environment, cap: int) -> str:

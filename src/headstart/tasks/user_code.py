@@ -134,18 +134,17 @@ def _digest(value: Any, seen: dict[int, tuple[object, bytes]], depth: int) -> by
     if id(value) not in seen:
         seen[id(value)] = value, b"a cycle"  # the value is held, so that its id is not reused
         parts = [_digest(part, seen, depth + 1) for part in _parts(value)] if depth < MAX_DEPTH else []
+        parts = sorted(parts) if isinstance(value, set | frozenset) else parts
         seen[id(value)] = value, hashlib.sha256(b"\0".join(parts)).digest()
     return seen[id(value)][1]
 
 
 def _parts(value: Any) -> list[Any]:
     match value:
-        case list() | tuple():
+        case list() | tuple() | set() | frozenset():
             return [len(value), *value]
         case dict():
             return list(value.items())
-        case set() | frozenset():
-            return sorted(map(fingerprint, value))
         case functools.partial():
             return [value.func, value.args, value.keywords]
         case types.MethodType():
@@ -170,8 +169,14 @@ def _parts(value: Any) -> list[Any]:
                 return [_module_of(value), value.__qualname__]
             members = {k: v for k, v in vars(value).items() if callable(v) or not k.startswith("__")}
             return [value.__name__, value.__bases__, members]
+    if hasattr(type(value), "inspect_types"):  # a function of Numba's, whose state changes as it compiles
+        return [value.py_func]
     is_logger = _module_of(type(value)) == "logging"  # reaches every logger in the process
-    return [type(value), None if is_logger else getattr(value, "__dict__", None)]
+    if is_logger or not hasattr(value, "__dict__"):
+        return [type(value), None]
+    if _module_of(type(value)).startswith("headstart.") and hasattr(value, "stored"):  # a policy, without its episode
+        return [value.stored().digest()]
+    return [type(value), vars(value)]
 
 
 def _names(code: types.CodeType) -> list[str]:

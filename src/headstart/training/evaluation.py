@@ -1,5 +1,6 @@
 """Playing a policy as it is."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from headstart.core.streams import stream
 from headstart.reservoir.agent import GREEDY, Sarsa
-from headstart.reservoir.network import Network, Scaler
+from headstart.reservoir.network import Network
+from headstart.rollout import python
 from headstart.rollout.batch import UNLIMITED, Evaluator, RolloutBatch, episode_keys
+from headstart.rollout.environment import opened
 from headstart.tasks.interface import Interface
 from headstart.tasks.task import Task
-from headstart.training.testing import Play, mean_return
+from headstart.training.testing import Play
 
 
 def player(evaluator: Evaluator, sarsa: Sarsa = GREEDY) -> Play:
@@ -19,6 +22,21 @@ def player(evaluator: Evaluator, sarsa: Sarsa = GREEDY) -> Play:
 
     def play(network: Network, keys: np.ndarray, allowance: int) -> tuple[np.ndarray, int]:
         result = evaluator.play(RolloutBatch.of([network], keys, sarsa=sarsa), allowance)
+        return result.returns[0], result.steps
+
+    return play
+
+
+def fresh_player(task: Task, sarsa: Sarsa = GREEDY) -> Play:
+    """For a task that drifts: each network's episodes are the first ones of a new instance."""
+    played: Counter[Network] = Counter()
+
+    def play(network: Network, keys: np.ndarray, allowance: int) -> tuple[np.ndarray, int]:
+        with opened(task) as env:
+            for _ in range(played[network]):
+                env.reset(0)
+            played[network] += len(keys)
+            result = python.play(env, RolloutBatch.of([network], keys, sarsa=sarsa), allowance)
         return result.returns[0], result.steps
 
     return play
@@ -35,12 +53,6 @@ def returns(
         progress(done, episodes)
         found.append(play(policy, keys[done : done + size], UNLIMITED)[0])
     return np.concatenate(found)
-
-
-def random_return(evaluator: Evaluator, task: Task, seed: int, steps: int, episodes: int | None) -> float:
-    """The mean return of random play, on the held-out episodes of a run of so many steps."""
-    blank = Network.blank(len(task.interface.actions), Scaler.declared(task))
-    return mean_return(player(evaluator, Sarsa(epsilon=1)), blank, task, seed, steps, episodes)
 
 
 def misfit(own: Interface, other: Interface) -> str | None:

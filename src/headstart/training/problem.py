@@ -1,5 +1,8 @@
 """An environment with a learner and a budget, as the upper floors see it."""
 
+import contextlib
+import copy
+import functools
 import pkgutil
 from dataclasses import asdict, replace
 from typing import Any
@@ -16,7 +19,8 @@ from headstart.learners.budget import Limits
 from headstart.mappings.mapping import Mapping
 from headstart.methods import pruning
 from headstart.methods.context import TransferContext
-from headstart.reservoir.network import MAX_UNITS, Scaler
+from headstart.reservoir.agent import Sarsa
+from headstart.reservoir.network import MAX_UNITS, Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.rollout import replay
 from headstart.rollout.evaluators import open_evaluator
@@ -90,6 +94,11 @@ class ReservoirProblem:
     def travels(self) -> bool:
         return replay.travels(self.task)
 
+    def in_study(self) -> "ReservoirProblem":
+        problem = copy.copy(self)
+        problem._training = replace(self._training, drifting=replay.drifts(self.task))
+        return problem
+
     def check(self, source: Source | Problem, method: str) -> None:
         if isinstance(source, ReservoirProblem):
             sources = [(source.task.interface, source._training.units or 0)]
@@ -135,10 +144,15 @@ class ReservoirProblem:
         """Of several sources that fit, the best counts. They share the steps that one would get."""
         task, steps, episodes = self.task, self._training.limits.steps, self._training.test_episodes
         fitting = [one for one in self._policies(source) if not evaluation.misfit(one.interface, task.interface)]
-        with open_evaluator(task, resources.workers) as evaluator:
-            play, share = evaluation.player(evaluator), steps // max(len(fitting), 1)
-            scores = [testing.mean_return(play, one.network, task, seed, share, episodes) for one in fitting]
-            random = evaluation.random_return(evaluator, task, seed, steps, episodes)
+        share, blank = steps // max(len(fitting), 1), Network.blank(len(task.interface.actions), Scaler.declared(task))
+        with contextlib.ExitStack() as stack:
+            if self._training.drifting:
+                player = functools.partial(evaluation.fresh_player, task)
+            else:
+                evaluator = stack.enter_context(open_evaluator(task, resources.workers))
+                player = functools.partial(evaluation.player, evaluator)
+            scores = [testing.mean_return(player(), one.network, task, seed, share, episodes) for one in fitting]
+            random = testing.mean_return(player(Sarsa(epsilon=1)), blank, task, seed, steps, episodes)
         return {"random": random, "unchanged": max(scores, default=None)}
 
     def evaluate(self, policy: Policy, episodes: int, seed: int, resources: Resources) -> np.ndarray:

@@ -18,7 +18,7 @@ from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 from headstart.training import testing
 from headstart.training.checkpoint import Checkpoint
-from headstart.training.evaluation import player
+from headstart.training.evaluation import fresh_player, player
 from headstart.training.until import checker, ending
 
 UNIMPROVED = "Learning found nothing better, so the policy is the source as it was mapped."
@@ -43,6 +43,7 @@ class Training:
     limits: Limits
     units: int | None = None
     test_episodes: int | None = None
+    drifting: bool = False  # learning changes the instance's later episodes, so tests need new instances
 
     @property
     def warm_up(self) -> int:
@@ -80,7 +81,10 @@ class Training:
                 budget.offer(start.network, sum(start.returns) / len(start.returns) if start.returns else None)
                 learned = self.learner.learn(setting, start, budget)
                 policies = _distinct(budget.policies | {budget.spent: budget.best})
-                tests = testing.held_out(player(live), policies, task, seed, self.test_episodes)
+                if not self.drifting:
+                    tests = testing.held_out(player(live), policies, task, seed, self.test_episodes)
+        if self.drifting:
+            tests = testing.held_out(fresh_player(task), policies, task, seed, self.test_episodes)
         resources.progress(budget.steps, budget.steps)
 
         unimproved = start.whole and _identity(budget.best) == _identity(start.network)

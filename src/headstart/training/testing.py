@@ -16,7 +16,7 @@ from headstart.tasks.task import Task
 EPISODES, LAST_EPISODES = 100, 1000  # for each policy, and for the last on a compiled task
 FEW_EPISODES = 10
 SHARE = 0.25  # of the run's steps, which its tests may add
-LAST_SHARE = 0.4  # of those, which the last policy takes first
+LAST_SHARE = 0.5  # of those, which the last policy takes
 COMPILED_STEPS = 200_000_000  # about a second's worth
 
 # Plays a policy on the episodes of those keys within an allowance of steps. Gives the returns, which are NaN for
@@ -46,10 +46,8 @@ def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, epi
     first, last = policies[steps[0]], policies[steps[-1]]
     tester = _Tester(play, task, seed, steps[-1], episodes)
     tester.at_least_one(last)
-    tester.at_least_one(first)
-    tester.fill([last], len(tester.keys), LAST_SHARE)
-    tester.fill([policies[step] for step in _spread(steps)], episodes or EPISODES)
-    tester.fill([last], len(tester.keys))
+    tester.as_last(last, tester.at_least_one(first))
+    tester.fill([policies[step] for step in _spread(steps) if policies[step] is not last], episodes or EPISODES)
 
     scores = {step: np.mean(returns) for step in steps if (returns := tester.returns(policies[step]))}
     count, notes = len(tester.returns(last)), []
@@ -66,7 +64,7 @@ def mean_return(play: Play, policy: Any, task: Task, seed: int, steps: int, epis
     """The policy's score if it were the last of a run of so many steps, on the same episodes."""
     tester = _Tester(play, task, seed, steps, episodes)
     tester.at_least_one(policy)
-    tester.fill([policy], len(tester.keys), LAST_SHARE)
+    tester.as_last(policy)
     return float(np.mean(tester.returns(policy)))
 
 
@@ -84,13 +82,20 @@ class _Tester:
     def returns(self, policy: Any) -> list[float]:
         return self._returns.setdefault(id(policy), [])
 
-    def at_least_one(self, policy: Any) -> None:
+    def at_least_one(self, policy: Any) -> int:
+        """Returns the steps that this took."""
+        before = self.steps
         if not self.returns(policy):
             self._extend(policy, 1, UNLIMITED)
+        return self.steps - before
 
-    def fill(self, policies: list[Any], wanted: int, share: float = 1) -> None:
-        """Add episodes evenly, the earlier policies first, while they are likely to fit in that share of the limit."""
-        waiting, limit = list({id(policy): policy for policy in policies}.values()), int(share * self._limit)
+    def as_last(self, policy: Any, others: int = 0) -> None:
+        """It gets its share whatever `others` have taken, so that the source unchanged is scored on equal episodes."""
+        self.fill([policy], len(self.keys), int(LAST_SHARE * self._limit) + others)
+
+    def fill(self, policies: list[Any], wanted: int, limit: int = UNLIMITED) -> None:
+        """Add episodes evenly, the earlier policies first, while they are likely to fit within the limit."""
+        waiting, limit = list({id(policy): policy for policy in policies}.values()), min(limit, self._limit)
         while waiting := [policy for policy in waiting if len(self.returns(policy)) < wanted]:
             count = max(1, (limit - self.steps) // (len(waiting) * self._longest))
             for policy in tuple(waiting):

@@ -12,6 +12,7 @@ from headstart.study.metrics import Span
 from headstart.study.trial import Trial
 
 SLACK = 0.05  # of the span: runs may start or end this far apart
+FAR = 0.2  # and never end further apart than this, however few their points
 MAX_NUMBER = 1e100  # its square is still finite
 
 Trials = dict[str, list[Trial]]
@@ -33,7 +34,7 @@ def aligned(trials: Trials, episodes: bool, from_zero: bool) -> tuple[Trials, Sp
     `episodes` says that each point is known to be one, and `from_zero` that the steps are known to count from zero.
     """
     notes = []
-    if not episodes and _cut_short(trials) and _are_episodes(trials):
+    if not episodes and _are_episodes(trials):
         episodes = True
         notes.append("Every run has as many rows, at steps of its own, so each row is taken for one episode.")
     if episodes:
@@ -46,6 +47,7 @@ def aligned(trials: Trials, episodes: bool, from_zero: bool) -> tuple[Trials, Sp
             f"{_listed(f'{_name(run)} ends at {run.curve.position[-1]:,.0f}' for run in ended)}, where the others "
             f"reach {_budget(trials):,.0f} {ended[0].curve.axis}; finish or remove the runs that ended early"
         )
+    _check_no_source_phase(trials)
     every = [run for runs in trials.values() for run in runs]
     firsts, lasts = np.array([run.curve.position[[0, -1]] for run in every], float).T
     latest, shortest, axis = _name(every[firsts.argmax()]), _name(every[lasts.argmin()]), every[0].curve.axis
@@ -73,7 +75,7 @@ def _rebased(trials: Trials) -> tuple[Trials, list[str]]:
     for method, runs in trials.items():
         delay, overrun = (ends[method] - [first, last]).T
         gap = np.array([np.diff(run.curve.steps[:10]).max(initial=0) for run in runs])
-        late = delay > np.maximum(2 * gap, slack)
+        late = (delay > slack) & (ends[method][:, 0] > 1.5 * gap)
         moved = (delay > 0) & (abs(overrun - delay) <= delay / 10)
         moved &= (first == 0) | (ends[method][:, 0] > gap)  # longer rollouts also log later, and end later
         continued = moved if moved.all() else moved & (delay >= gap)
@@ -94,6 +96,19 @@ def _rebased(trials: Trials) -> tuple[Trials, list[str]]:
     return rebased, notes
 
 
+def _check_no_source_phase(trials: Trials) -> None:
+    """A log that begins with its source's own training starts like the baseline's, and goes on for longer."""
+    (name, baseline), *others = trials.items()
+    end, start = max(run.curve.position[-1] for run in baseline), max(run.curve.score[0] for run in baseline)
+    for method, runs in others:
+        shortest = min(run.curve.position[-1] for run in runs)
+        if shortest > (1 + FAR) * end and min(run.curve.score[0] for run in runs) <= start:
+            raise HeadstartError(
+                f"every run of {method!r:.40} starts like those of {name!r:.40}, but goes on to {shortest:,.0f} "
+                f"or more against {end:,.0f}; remove the source's own training from its logs, or use one budget"
+            )
+
+
 def _budget(trials: Trials) -> float:
     """How far the method with the smallest budget was meant to run."""
     return min(max(run.curve.position[-1] for run in runs) for runs in trials.values())
@@ -106,9 +121,10 @@ def _cut_short(trials: Trials) -> list[Trial]:
         longest = max((run.curve.position for run in runs), key=lambda position: position[-1])
         for run in runs:
             position = run.curve.position
-            missing = budget - position[-1]
+            missing, span = budget - position[-1], budget - position[0]
             on_grid = np.array_equal(position, longest[: len(position)])
-            if missing > SLACK * (budget - position[0]) and (on_grid or missing > 3 * np.diff(position).max(initial=0)):
+            explained = 0 if on_grid else min(3 * np.diff(position).max(initial=0), FAR * span)
+            if missing > max(SLACK * span, explained):
                 found.append(run)
     return found
 
@@ -117,7 +133,9 @@ def _are_episodes(trials: Trials) -> bool:
     """Was the budget a number of episodes, whose lengths differ?"""
     every = [run.curve.steps for runs in trials.values() for run in runs]
     uneven = (len(steps) > 2 and np.diff(steps).max() > 1.5 * np.diff(steps).min() for steps in every)
-    return len(set(map(len, every))) == 1 and len({steps[0] for steps in every}) > 1 and any(uneven)
+    lasts = [steps[-1] for steps in every]
+    unequal = min(lasts) < (1 - SLACK) * max(lasts) and len({steps[0] for steps in every}) > 1
+    return len(set(map(len, every))) == 1 and unequal and any(uneven)
 
 
 def _with(run: Trial, **changes: object) -> Trial:

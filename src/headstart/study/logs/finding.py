@@ -59,9 +59,19 @@ def find(patterns: Sequence[str | os.PathLike[str]]) -> list[Found]:
             f"{', '.join(map(str, patterns)):.200} holds no log: no monitor.csv, progress.csv, evaluations.npz, "
             "event file, or CSV with a column of steps"
         )
+    _check_none_is_empty({one.run for one in found}, list(matches))
     if any(isinstance(one.log, Monitor) and not _monitors_tests(one.log) for one in found):
         found = [one for one in found if not _monitors_tests(one.log)]
     return list({one.log.path.resolve(): one for one in found}.values())
+
+
+def _check_none_is_empty(runs: set[Path], given: list[Path]) -> None:
+    """A run that died before its first score leaves a folder that is named like the others, but for its number."""
+    names = {re.sub(r"\d+", "", run.name) for run in runs if run.is_dir()}
+    inner = {path for parent in {run.parent for run in runs if run not in given} for path in parent.iterdir()}
+    for path in sorted({*given, *inner} - runs):
+        if path.is_dir() and re.sub(r"\d+", "", path.name) in names and not any(under(path)):
+            raise HeadstartError(f"{path} holds no log, unlike the runs beside it; finish that run, or remove it")
 
 
 def opened(path: Path) -> Log:
@@ -85,8 +95,9 @@ def under(folder: Path) -> Iterator[Log]:
 
 def _monitors_tests(log: Log) -> bool:
     """Such a monitor counts the steps of the test episodes, not those of training."""
-    named = (re.match(r"(eval|evaluation|test)([-_.](env|logs?|monitor)\b|$)", part) for part in log.path.parts[-2:])
-    return isinstance(log, Monitor) and any(named)
+    in_name = re.search(r"(^|[-_.])(eval|evaluation|val|validation|test)[-_.\d]", log.path.name)
+    in_folder = re.match(r"(eval|evaluation|test)([-_.](env|logs?|monitor)\b|$)", log.path.parent.name)
+    return isinstance(log, Monitor) and bool(in_name or in_folder)
 
 
 def _recognised(path: Path) -> Log | None:

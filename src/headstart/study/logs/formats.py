@@ -88,6 +88,8 @@ def continues(earlier: np.ndarray, step: float) -> bool:
 
 def resumed(path: Path, steps: np.ndarray, score: np.ndarray) -> Series:
     """A log in the order of writing. Where it was resumed from a checkpoint, the later scores stand."""
+    if len(steps) > 1 and steps[-1] < steps[-2]:  # the line that a killed run was writing
+        steps, score = steps[:-1], score[:-1]
     for back in np.flatnonzero(np.diff(steps) < 0) + 1:
         if not continues(steps[:back], steps[back]):
             raise HeadstartError(

@@ -39,12 +39,18 @@ def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def steps_to(level: float, runs: list[hs.Run]) -> str:
+    steps = [reach(run, level) for run in runs]
+    if math.isfinite(median(steps)):
+        return short(median(steps))
+    return f"only {sum(map(math.isfinite, steps))} of {len(runs)} runs do"
+
+
 def learn(case: Case, seeds: range) -> None:
     task, episodes = TASKS.get(case.task, case.task), held_out(case.task)
     runs = [hs.train(task, steps=case.steps, seed=seed, test_episodes=episodes) for seed in seeds]
     finals = [hs.evaluate(run.policy, task, episodes=10_000, seed=seed).mean() for seed, run in enumerate(runs)]
-    reached = median([reach(run, case.level) for run in runs])
-    row(case.task, f"{case.level:,}", short(reached), f"{median(finals):,.1f} at {short(case.steps)}")
+    row(case.task, f"{case.level:,}", steps_to(case.level, runs), f"{median(finals):,.1f} at {short(case.steps)}")
 
 
 def episodes_to_balance(seed: int) -> float:
@@ -82,8 +88,7 @@ def keepaway(seeds: range) -> None:
     level = hand_coded_keeper()
     runs = [hs.train("Keepaway3v2", steps=KEEPAWAY_STEPS, seed=seed, test_episodes=30) for seed in seeds]
     final = median([hs.evaluate(run, "Keepaway3v2", episodes=KEEPAWAY_TESTS, seed=1).mean() for run in runs])
-    reached = median([reach(run, level) for run in runs])
-    row("Keepaway3v2", f"{level:.0f}", short(reached), f"{final:,.0f} at {short(KEEPAWAY_STEPS)}")
+    row("Keepaway3v2", f"{level:.0f}", steps_to(level, runs), f"{final:,.0f} at {short(KEEPAWAY_STEPS)}")
 
 
 if __name__ == "__main__":

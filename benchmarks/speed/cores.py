@@ -22,6 +22,7 @@ def study(workers):
 
 if __name__ == "__main__":
     hs.compare("MountainCar2D", "MountainCar3D", seeds=2, steps=10_000, workers=1)  # fills the disk cache
+    hs.train("MountainCar3D", learner=hs.Near(generations=2, episodes=40), units=8, workers=1)
     for work, seconds in ("one NEAR run", near), ("a study of 30 seeds", study):
         one, two = seconds(1), seconds(2)
         ratio_row(f"Two cores, {work}", f"{two:.3g} s", f"one core {one:.3g} s", one / two)

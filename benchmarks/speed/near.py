@@ -14,7 +14,7 @@ if __name__ == "__main__":
     one_core()
     tune_jax()
     for task, units in CASES:
-        hs.train(task, learner=hs.Near(generations=2, episodes=40), units=2, workers=1)  # loads the kernels
+        hs.train(task, learner=hs.Near(generations=2, episodes=40), units=units, workers=1)  # loads the kernels
         seconds, run = timed(hs.train, task, learner="near", units=units, workers=1)
         ours, theirs = run.steps / seconds, jax_reservoir.steps_a_second(task, units)
         work = f"NEAR on {task}, {units} units"

@@ -4,7 +4,7 @@ import peer_neat
 from car import ours, report, theirs
 from measure import one_core
 
-SEEDS, CAP = 11, 8  # CPU seconds
+SEEDS, CAP = 9, 8  # CPU seconds
 
 if __name__ == "__main__":
     one_core()

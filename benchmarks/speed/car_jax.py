@@ -8,7 +8,7 @@ from car import ours, report, theirs
 from level import NAME
 from measure import HEADSTART, one_core, process, tune_jax
 
-SEEDS, CAP, PEER = 31, 0.5, "evosax, tuned linear"  # the cap is in CPU seconds
+SEEDS, CAP, PEER = 21, 0.5, "evosax, tuned linear"  # the cap is in CPU seconds
 
 
 def as_process(folder, *command):

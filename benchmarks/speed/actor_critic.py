@@ -124,9 +124,10 @@ def update(name="Pendulum-v1", count=5000):
     replay.extend(warm_up(task, 0, 1000))
     rules = rules_for(task, Traits(0.0, ENOUGH_SIGNALS), 0)._replace(actor_every=1)
     seconds = timed(Agent(replay, 64, 64, rng).update, rules, count, rng)[0] / count
-    learn, _ = peer_rltools.learner(name, 0, ACTOR_BATCH_SIZE=64, CRITIC_BATCH_SIZE=64, ACTOR_NUM_LAYERS=2)
-    acting = timed(learn, 60)[0] / 60  # it does not learn until it has a batch
-    other = timed(learn, count)[0] / count - acting
+    sizes = {"ACTOR_BATCH_SIZE": 64, "CRITIC_BATCH_SIZE": 64, "ACTOR_NUM_LAYERS": 2}
+    learners = [peer_rltools.learner(name, seed, **sizes)[0] for seed in range(10)]
+    acting = statistics.median(timed(learn, 60)[0] for learn in learners) / 60  # none learns until it has a batch
+    other = timed(learners[0], count)[0] / count - acting
     ratio_row("One update", f"{seconds * 1e6:.0f} µs", f"RLtools: {other * 1e6:.0f} µs", other / seconds)
 
 

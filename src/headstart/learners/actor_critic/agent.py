@@ -216,11 +216,10 @@ class Agent:
     def _log_spreads(self) -> np.ndarray:
         """Their means over the latest steps."""
         actor, (inputs, features, discrete, continuous) = self.actors[SLOW], self.shape
-        x, rows = (self.replay.rows[-BATCH:, :features] - self.scaling[0]) * self.scaling[1], discrete + continuous
-        hidden = np.tanh(x @ actor.hidden[:, :features].T).mean(axis=0)
-        return (
-            actor.readout[rows:, : len(hidden)] @ hidden + actor.direct[rows:, : 1 + inputs] @ x.mean(0)[: 1 + inputs]
-        )
+        x = (self.replay.rows[-BATCH:, :features] - self.scaling[0]) * self.scaling[1]
+        hidden, seen = np.tanh(x @ actor.hidden[:, :features].T).mean(axis=0), x[:, : 1 + inputs].mean(axis=0)
+        outputs = actor.readout[:, : len(hidden)] @ hidden + actor.direct[:, : len(seen)] @ seen
+        return outputs[discrete + continuous :]
 
     def _randomise(self, rng: np.random.Generator) -> None:
         actor, critics, (_, features, discrete, continuous) = self.actors[WEIGHTS], self.critics[WEIGHTS], self.shape

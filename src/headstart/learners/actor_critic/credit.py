@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS, TERMINAL
-from headstart.learners.actor_critic.replay import Replay
+from headstart.learners.actor_critic.replay import MOST_NUMBERS, Replay
 
 LATE = 0.5  # the least spread of the last rewards, as a share of that of the returns
 UNEXPLAINED = 0.2  # the most of their variance that a fit may leave in episodes that it has not seen
@@ -26,6 +26,7 @@ def redistributed(replay: Replay) -> Replay:
     ends = np.flatnonzero(rows[:, STATUS] != ACTED)
     lengths = np.diff(ends, prepend=-1) - 1
     whole = (rows[ends, STATUS] == TERMINAL) | (lengths == lengths.max())  # the warm-up cuts some short
+    whole[0] &= lengths[0] == lengths.max()  # a full buffer may have forgotten how it began
     if whole.sum() < 3 or np.ptp(lengths[whole]):
         return replay
     steps = ends[whole, None] - np.arange(lengths[whole][0], 0, -1)
@@ -36,9 +37,10 @@ def redistributed(replay: Replay) -> Replay:
     for terms in _terms(replay):
         weights, error = _fit(terms[steps].sum(axis=1, dtype=float), rewards[:, -1])
         if error < best:
-            best, credits = error / 2, (terms - terms[steps].mean(axis=(0, 1), dtype=float)) @ weights
+            best, credits = error / 2, terms @ weights  # a larger fit must halve the error
     if credits is None:
         return replay
+    credits -= credits[steps].mean()
     rows, other = rows.copy(), copy.copy(replay)
     rows[replay.steps, REWARD] += credits[replay.steps] + rewards[:, -1].mean() / steps.shape[1]
     rows[steps[:, -1], REWARD] -= credits[steps].sum(axis=1) + rewards[:, -1].mean()
@@ -51,7 +53,7 @@ def _terms(replay: Replay) -> Iterator[np.ndarray]:
     inputs, features, discrete, continuous = replay.shape
     seen, levels = replay.rows[:, 1 : 1 + inputs], replay.rows[:, features : features + discrete + continuous]
     yield levels
-    if (1 + inputs) * (2 + levels.shape[1]) <= MOST_TERMS:
+    if (1 + inputs) * (2 + levels.shape[1]) <= min(MOST_TERMS, MOST_NUMBERS // len(seen)):
         crossed = (seen[:, :, None] * levels[:, None]).reshape(len(seen), -1)
         yield np.hstack([levels, seen, crossed])
         yield np.hstack([levels, seen, crossed, levels[:, discrete:] ** 2, seen**2])

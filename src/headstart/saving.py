@@ -16,8 +16,8 @@ def kept(learn: Callable[[Resources], Run], resources: Resources, output: Path |
     """Learn, and save what was learned at `output`, if there is one."""
     if output is None:
         return learn(resources)
-    checkpoint, lock = output.with_name(f"{output.name}.checkpoint"), output.with_name(f".{output.name}.lock")
-    with outputs.locked(lock, f"another run is writing {output}; wait for it, or choose another output"):
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    with locked(output):
         try:
             run = learn(replace(resources, checkpoint=checkpoint))
         except KeyboardInterrupt:
@@ -27,6 +27,14 @@ def kept(learn: Callable[[Resources], Run], resources: Resources, output: Path |
         if outputs.holds(checkpoint, "reservoir-checkpoint"):
             checkpoint.unlink()
     return run
+
+
+def locked(output: Path | None) -> contextlib.AbstractContextManager[None]:
+    """Keep other runs from that output."""
+    if output is None:
+        return contextlib.nullcontext()
+    busy = f"another run is writing {output}; wait for it, or choose another output"
+    return outputs.locked(output.with_name(f".{output.name}.lock"), busy)
 
 
 def _salvage(checkpoint: Path, output: Path) -> None:

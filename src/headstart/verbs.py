@@ -11,6 +11,7 @@ the current policy's score on counted steps.
 """
 
 import importlib
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -171,15 +172,10 @@ def compare(
     output = _anchored(output)
     source, target = registry.pair(registry.listed(source), task, options, learned=False)
     target = target.in_study()
-    judging: dict[str, Any] = {
-        "methods": methods,
-        "seeds": (getattr(target, "seeds", None) or 10) if seeds is None else seeds,
-        "seed": seed,
-        "metric": metric,
-        "threshold": threshold,
-    }
+    judging: dict[str, Any] = {"seeds": seeds, "seed": seed, "metric": metric, "threshold": threshold}
     running: dict[str, Any] = {"workers": workers, "executor": executor, "cluster": cluster, "progress": progress}
-    return _published(Report(study.compare(source, target, folder=output, command=command, **judging, **running)))
+    found = study.compare(source, target, methods=methods, folder=output, command=command, **judging, **running)
+    return _published(Report(found))
 
 
 def read_study(
@@ -230,9 +226,10 @@ def imitate(
     found = registry.find(task, env=env)
     if not isinstance(found, Task):
         raise HeadstartError("imitate needs an environment, not a map; give it maze.env()")
-    run = imitation(teacher, found, steps, units, _seed(seed), _resources(workers, progress))
-    if output is not None:
-        run.knowledge.save(output)
+    with saving.locked(output):
+        run = imitation(teacher, found, steps, units, _seed(seed), _resources(workers, progress))
+        if output is not None:
+            run.knowledge.save(output)
     return run
 
 
@@ -311,13 +308,16 @@ def _check_callable(**functions: object) -> None:
 
 
 def _output(path: PathLike | None, kind: str, *inputs: object) -> Path | None:
+    anchored = _anchored(path)
     if path is not None:
         outputs.check(path, kind, inputs)
-    return _anchored(path)
+    return anchored
 
 
 def _anchored(path: PathLike | None) -> Path | None:
     """An environment may change the working folder."""
+    if not isinstance(path, str | os.PathLike | None):
+        raise HeadstartError(f"an output must be a path, not {path!r:.80}")
     return None if path is None else Path(path).absolute()
 
 

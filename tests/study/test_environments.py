@@ -60,6 +60,26 @@ def test_resuming_after_a_data_file_was_edited_is_refused(source, tmp_path):
         hs.compare(source, Meter, **options | {"seeds": 3})
 
 
+class Priced(Meter):
+    """Reads a table of later prices at each reset."""
+
+    def __init__(self, file):
+        self.file = file
+
+    def reset(self, **options):
+        self.prices = np.loadtxt(self.file)
+        return super().reset(**options)
+
+
+def test_so_is_an_edit_that_the_first_episodes_do_not_reach(source, tmp_path):
+    options = SMALL | {"env": {"file": str(tmp_path / "prices")}, "output": tmp_path / "study", "workers": 1}
+    (tmp_path / "prices").write_text("1 1")
+    hs.compare(source, Priced, **options)
+    (tmp_path / "prices").write_text("1 2")
+    with pytest.raises(hs.HeadstartError, match="other behaviour"):
+        hs.compare(source, Priced, **options | {"seeds": 3})
+
+
 class Rising(Meter):
     """Each episode pays 1 more a step than the one before."""
 

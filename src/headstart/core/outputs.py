@@ -35,9 +35,9 @@ def check(path: PathLike, kind: str, inputs: Iterable[object] = ()) -> None:
     """
     path = Path(path)
     check_writable(path)
-    if kind in _LEARNED and path.suffix.lower() in _OTHER_SUFFIXES:
-        raise HeadstartError(f"{path} would be taken for another kind of file; end its name in .npz")
     if not path.exists():
+        if kind in _LEARNED and path.suffix.lower() in _OTHER_SUFFIXES:
+            raise HeadstartError(f"{path} would be taken for another kind of file; end its name in .npz")
         return
     files = (given for given in inputs if isinstance(given, str | os.PathLike) and os.path.isfile(given))  # noqa: PTH113
     if any(map(path.samefile, files)):

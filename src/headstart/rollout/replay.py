@@ -97,13 +97,13 @@ def in_worker() -> Environment:
 
 
 def _behaviour(task: Task) -> set[tuple[str, str]]:
-    """Named digests of the episodes, and of each setting that they leave alone."""
+    """Named digests of the episodes, and of each attribute that they leave alone; of a used instance, its settings."""
     with opened(task) as env:
         witness, episodes, settings = Witness(env), set(), []
         with contextlib.suppress(HeadstartError):  # the run will meet that fault, and say where
             for key in range(EPISODES):
                 episodes = {("episodes", witness.watch(key, HORIZON if key else WHOLE))}
-                settings.append(set(attributes(env.instance, settings_only=True).items()))
+                settings.append(set(attributes(env.instance, settings_only=task.borrowed).items()))
     if task.connected or not settings:  # a connection's port may differ on another day
         return episodes
     return episodes | set.intersection(*settings)

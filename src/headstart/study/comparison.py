@@ -3,7 +3,7 @@
 import contextlib
 import importlib.metadata
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -22,6 +22,7 @@ from headstart.study.result import Study
 from headstart.study.schedule import Schedule
 from headstart.study.trial import MAX_SEEDS, SCRATCH, seeds_of
 
+SEEDS = 10  # unless the target asks for more
 EXECUTOR_CAPACITY = 256  # jobs kept submitted to an executor, which does not say how many workers it has
 
 
@@ -30,7 +31,7 @@ def compare(
     target: Problem,
     *,
     methods: Sequence[str] | str | None = None,
-    seeds: int = 10,
+    seeds: int | None = None,
     seed: int = 0,
     metric: str | None = None,
     threshold: float | None = None,
@@ -46,11 +47,14 @@ def compare(
     A `source` that is a problem is learned anew for each seed. With a `folder`, every finished run is kept, and the
     same call takes up where an interrupted one stopped. `progress` is called with (runs done, runs to do).
     """
-    names = list(dict.fromkeys([SCRATCH, *([methods] if isinstance(methods, str) else methods or ["auto"])]))
+    methods = methods or "auto"
+    listed = [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else methods
+    names = list(dict.fromkeys([SCRATCH, *listed]))
     if len(names) == 1:
         raise HeadstartError("there is nothing to compare with scratch; name another method, such as auto")
     for name in names:
         target.check(source, name)
+    seeds = (getattr(target, "seeds", None) or SEEDS) if seeds is None else seeds
     seeds, seed = whole("seeds", seeds, most=MAX_SEEDS), whole("seed", seed, least=0)
     count = None if workers is None else whole("workers", workers, most=4096)
     if executor is not None and cluster is not None:

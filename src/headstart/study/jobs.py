@@ -10,13 +10,13 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from headstart.core import streams
 from headstart.core.errors import HeadstartError
 from headstart.core.problem import Resources
 from headstart.core.run import Curve
 from headstart.core.storage import Stored
+from headstart.core.threads import one_thread
 from headstart.study.trial import SCRATCH, Trial
 from headstart.tasks.diagnostics import blame
 
@@ -82,7 +82,7 @@ def carry_out(job: Job, resources: Resources = Resources()) -> Outcome:  # noqa:
     problem, resources = job.problem.value, replace(resources, checkpoint=job.checkpoint)
     references = {}
     try:
-        with _ONE_AT_A_TIME, _thread_pools().limit(limits=1):
+        with _ONE_AT_A_TIME, one_thread():
             if job.source is None:
                 run = problem.train(streams.key(job.seed, SOURCE) % 2**31, resources)
             else:
@@ -110,6 +110,3 @@ def carry_out_elsewhere(job: Job, behaviour: Any) -> Outcome:
                 "give the workers the same data files and libraries, and start the study on their kind of processor"
             )
     return carry_out(job)
-
-
-_thread_pools = functools.cache(ThreadpoolController)

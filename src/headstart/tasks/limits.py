@@ -7,7 +7,6 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator, Sized
 from dataclasses import is_dataclass
-from numbers import Real
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ STEADY_STEPS, RANDOM_STEPS = 10_100, 3000  # for which an end is awaited: a week
 FURTHEST = 600_000  # it is awaited for as long as the environment hints, up to this: a year has 525,600
 TRIES = 6  # at finding an action that can be repeated for ever
 
+_NUMBERS = int, float, np.integer, np.floating
 _TIME = re.compile(
     r"step|tick|frame|turn|round|period|time|sec|min|hour|day|week|year|len|dur|horizon|lim|end|last|max|total|^[nt]$",
     re.IGNORECASE,
@@ -78,7 +78,7 @@ def _hints(instance: object) -> Iterator[int]:
         named += [(name, step.__globals__.get(name)) for name in step.__code__.co_names]
     holders = (value if isinstance(value, dict) else vars(value) for _, value in named if _is_configuration(value))
     named += [(str(name), value) for holder in list(holders) for name, value in holder.items()]
-    numbers = [(name, float(value)) for name, value in named if isinstance(value, Real) and 0 < value < math.inf]
+    numbers = [(name, value) for name, value in named if isinstance(value, _NUMBERS) and 1e-9 < value < 1e18]
     ticks = [1, *(number for name, number in numbers if _TICK.search(name))]
     yield from (math.ceil(number / tick) for name, number in numbers if _TIME.search(name) for tick in ticks)
     for _, value in named:
@@ -92,7 +92,7 @@ def _is_configuration(value: object) -> bool:
 
 
 def _note(env: Environment, cap: int) -> str:
-    return f"{env.name} states no time limit, so episodes are capped at {cap:,} steps ({LIMIT})."
+    return f"Episodes are capped at {cap:,} steps, since {env.name} states no time limit ({LIMIT})."
 
 
 def _ends(env: Environment, actor: RandomActor, key: int, steps: int) -> bool:

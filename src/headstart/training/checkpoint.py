@@ -60,6 +60,11 @@ class Checkpoint:
         except KeyboardInterrupt:
             self._save()
             raise
+        except HeadstartError as error:
+            if not (self._path and self._path.exists()):  # it was too short to be worth keeping
+                raise
+            self._save()
+            raise HeadstartError(f"{error}; the best policy so far is in {self._path}") from error
         self._save()
 
     def play(self, batch: RolloutBatch, allowance: int = UNLIMITED) -> RolloutResult:

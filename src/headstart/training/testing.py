@@ -16,7 +16,8 @@ from headstart.tasks.task import Task
 EPISODES, LAST_EPISODES = 100, 1000  # for each policy, and for the last on a compiled task
 FEW_EPISODES = 10
 SHARE = 0.25  # of the run's steps, which its tests may add
-LAST_SHARE = 0.5  # of those, which the last policy takes
+POINTS_SHARE = 0.6  # of those, which go first to one episode for each point: a line across gaps underrates learning
+LAST_SHARE = 0.5  # and the most that the last policy takes
 COMPILED_STEPS = 200_000_000  # about a second's worth
 
 # Plays a policy on the episodes of those keys within an allowance of steps. Gives the returns, which are NaN for
@@ -45,9 +46,13 @@ def held_out(play: Play, policies: Mapping[int, Any], task: Task, seed: int, epi
     steps = sorted(policies)
     first, last = policies[steps[0]], policies[steps[-1]]
     tester = _Tester(play, task, seed, steps[-1], episodes)
+    earlier = [policies[step] for step in _spread(steps) if policies[step] is not last]
     tester.at_least_one(last)
-    tester.as_last(last, tester.at_least_one(first))
-    tester.fill([policies[step] for step in _spread(steps) if policies[step] is not last], episodes or EPISODES)
+    own = tester.steps
+    tester.at_least_one(first)
+    tester.fill(earlier, 1, int(POINTS_SHARE * tester.limit))
+    tester.as_last(last, tester.steps - own)
+    tester.fill(earlier, episodes or EPISODES)
 
     scores = {step: np.mean(returns) for step in steps if (returns := tester.returns(policies[step]))}
     count, notes = len(tester.returns(last)), []
@@ -75,27 +80,24 @@ class _Tester:
         count = episodes or (LAST_EPISODES if task.compiled else EPISODES)
         self.keys = episode_keys(stream(seed, "test"), count)  # the same for every method at a seed
         self.steps, self._play, self._longest = 0, play, task.stated_steps or task.max_steps
-        self._limit = UNLIMITED if episodes else _allowance(task, steps)
+        self.limit = UNLIMITED if episodes else _allowance(task, steps)
         self._returns: dict[int, list[float]] = {}
         self._lengths: dict[int, float] = {}  # of each policy's episodes, lately
 
     def returns(self, policy: Any) -> list[float]:
         return self._returns.setdefault(id(policy), [])
 
-    def at_least_one(self, policy: Any) -> int:
-        """Returns the steps that this took."""
-        before = self.steps
+    def at_least_one(self, policy: Any) -> None:
         if not self.returns(policy):
             self._extend(policy, 1, UNLIMITED)
-        return self.steps - before
 
     def as_last(self, policy: Any, others: int = 0) -> None:
-        """It gets its share whatever `others` have taken, so that the source unchanged is scored on equal episodes."""
-        self.fill([policy], len(self.keys), int(LAST_SHARE * self._limit) + others)
+        """Its share does not count the `others`' steps, so that a source which comes back unchanged keeps its score."""
+        self.fill([policy], len(self.keys), int(LAST_SHARE * self.limit) + others)
 
     def fill(self, policies: list[Any], wanted: int, limit: int = UNLIMITED) -> None:
         """Add episodes evenly, the earlier policies first, while they are likely to fit within the limit."""
-        waiting, limit = list({id(policy): policy for policy in policies}.values()), min(limit, self._limit)
+        waiting, limit = list({id(policy): policy for policy in policies}.values()), min(limit, self.limit)
         while waiting := [policy for policy in waiting if len(self.returns(policy)) < wanted]:
             count = max(1, (limit - self.steps) // (len(waiting) * self._longest))
             for policy in tuple(waiting):

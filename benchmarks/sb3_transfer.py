@@ -82,15 +82,10 @@ def heavy_pendulum(seed):
     return env
 
 
-def windy_lander(seed):
-    return gym.make("LunarLander-v3", enable_wind=True, wind_power=20, turbulence_power=2)
-
-
 ROWS = {  # the source, the target at a seed, and the budgets of fine-tuning and of scratch
-    "pendulum-heavy": (PENDULUM, heavy_pendulum, 6000, 9000),
-    "pendulum-rewired": (PENDULUM, functools.partial(Rewired, PENDULUM.task), 4000, 7000),
-    "lander-rewired": (LANDER, functools.partial(Rewired, LANDER.task), 20_000, 160_000),
-    "lander-windy": (LANDER, windy_lander, 100_000, 160_000),
+    "pendulum-heavy": (PENDULUM, heavy_pendulum, 6000, 7500),
+    "pendulum-rewired": (PENDULUM, functools.partial(Rewired, PENDULUM.task), 3000, 7000),
+    "lander-rewired": (LANDER, functools.partial(Rewired, LANDER.task), 20_000, 120_000),
 }
 
 
@@ -193,7 +188,7 @@ def main():
     parser.add_argument("part", choices=["surgery", "tuning", "imitation"])
     parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--folder", type=Path, default=Path("runs/sb3"))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)

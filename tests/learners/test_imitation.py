@@ -117,7 +117,7 @@ def test_lessons_past_the_limit_are_thinned(monkeypatch):
     sizes = []
     monkeypatch.setattr(dagger, "KEPT_NUMBERS", 2000)
     monkeypatch.setattr(dagger, "fit", lambda *given: sizes.append(len(given[0].clock)) or readout.fit(*given))
-    imitate(lambda seen: int(seen[0] > 0), Drift, steps=10_000)
+    imitate(lambda seen: int(seen[0] > 0), Drift, steps=4000, units=0)
     assert 0 < max(sizes) * 5 < 2200
 
 

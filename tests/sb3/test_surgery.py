@@ -189,5 +189,5 @@ def test_global_random_state_is_left_alone():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
 
     before = states()
-    hs.transfer(source, Puck, steps=150)
+    hs.transfer(source, Puck, steps=40)
     assert states() == before

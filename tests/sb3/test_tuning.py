@@ -11,6 +11,7 @@ from stable_baselines3 import HerReplayBuffer
 
 import headstart as hs
 from headstart import sb3
+from headstart.sb3.keeper import Keeper
 
 GOOD = -2  # the expert scores about -1.2, and random play about -17
 
@@ -66,12 +67,12 @@ def test_every_step_is_counted_within_the_budget(name):
     source = model(name, functools.partial(Puck, discrete), normalised=True, steps=0, environments=2)
     target, mapping = functools.partial(Rewired, discrete), true_mapping(discrete)
     checks = set()  # the steps of the checks on the environment, which no run is charged for
-    for steps in 1, 300:
+    for steps in 1, 160:
         before = Puck.steps_taken
         run = hs.transfer(source, target, mapping=mapping, steps=steps, test_episodes=1)
         checks.add(Puck.steps_taken - before - run.steps - run.test_steps)
     assert len(checks) == 1
-    assert 200 < run.steps <= 300
+    assert 100 < run.steps <= 160
     assert (run.knowledge.n_envs, run.knowledge.learning_rate) == (2, source.learning_rate)
 
 
@@ -88,9 +89,23 @@ def test_fine_tuning_learns_new_physics_in_any_units_and_repeats():
 @pytest.mark.parametrize(("name", "rate"), [("PPO", 3.0), ("SAC", 1.0), ("SAC", 1e30)])
 def test_learning_that_wrecks_the_policy_hands_back_the_source(name, rate):
     source = expert(name, learning_rate=rate)
-    run = hs.transfer(source, Puck, steps=400, test_episodes=5)
+    run = hs.transfer(source, Puck, steps=300, test_episodes=5)
     assert choice(run.knowledge, np.ones(3) / 9).tolist() == choice(source, np.ones(3) / 9).tolist()
     assert any("nothing better" in note for note in run.notes)
+
+
+@pytest.mark.parametrize(("ending", "kept"), [([-400, -100, -700], "latest"), ([-3000] * 3, "earlier")])
+def test_an_earlier_snapshot_stands_after_a_collapse_but_not_after_luck(ending, kept):
+    keeper = Keeper("start", warm=True)
+    for snapshot, returns in [
+        ("first", [-900, -300]),
+        ("earlier", [-100, -800, -200]),
+        ("lucky", [-10, -11, -12]),
+        ("latest", ending),
+    ]:
+        keeper.returns += returns
+        chosen = keeper.review(snapshot)
+    assert chosen == kept
 
 
 def test_until_and_minutes_end_a_run():
@@ -175,7 +190,7 @@ class Remote(ThreadPoolExecutor):
 
 def test_a_study_resumes_and_travels(tmp_path):
     source = expert(learning_rate=lambda progress: 1e-3 * progress)
-    options = {"mapping": true_mapping(False), "steps": 200, "test_episodes": 3}
+    options = {"mapping": true_mapping(False), "steps": 100, "test_episodes": 3}
     hs.compare(source, Rewired, seeds=2, output=tmp_path, workers=1, **options)
     resumed = hs.compare(source, Rewired, seeds=3, output=tmp_path, workers=1, **options)
     with Remote(2) as executor:

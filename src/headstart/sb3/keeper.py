@@ -9,7 +9,9 @@ from headstart.sb3.agents import Agent
 from headstart.sb3.contest import Contest
 
 WINDOW, WINDOW_SHARE, LONGEST_WINDOW = 3, 0.2, 50  # the latest episodes that stand for the present policy
-DOUBT = 0.75  # the standard errors within which two agents count as alike
+# In standard errors: by how much the latest episodes must trail the start's, or the best of many, to count as worse
+BEHIND_START, BEHIND_BEST = 1.0, 2.0
+AHEAD = 0.5  # and by how much the contest's leader must beat a warm start
 LEAST_ROUNDS = 3  # for which finalists beyond two are left out
 
 
@@ -57,36 +59,38 @@ class Keeper:
         self._snapshots = {count: agent for count, agent in self._snapshots.items() if count >= played}
         if form.mean > self._best_form.mean and len(recent) >= WINDOW:
             self._best, self._best_form = self._snapshots[played], form
-        worse = self._best_form.above(form) > DOUBT
+        worse = self._best_form.above(form) > BEHIND_BEST
         self._chosen, self._chosen_form = (self._best, self._best_form) if worse else (latest, form)
-        if self._warm and self._start_form().above(self._chosen_form) > DOUBT:
+        if self._warm and self._start_form().above(self._chosen_form) > BEHIND_START:
             self._chosen = self._start
         return self._chosen
 
     def finalists(self, episodes: float) -> list[Agent]:
         """As many as can share that many episodes. The present choice comes first."""
-        best = self._latest if self._best is self._start else self._best
-        found = list(dict.fromkeys([self._chosen, *[self._start] * self._warm, best, self._latest]))
+        found = list(dict.fromkeys([self._chosen, *[self._start] * self._warm, self._latest, self._best]))
         return found[: max(2, int(min(episodes / LEAST_ROUNDS, len(found))))]
 
     def winner(self, contest: Contest) -> Agent:
-        """A warm start stays unless the leader is ahead of it beyond doubt. The episodes of learning count half."""
+        """A warm start stays unless the leader is shown to be ahead of it. The episodes of learning count half."""
         leader = contest.agents[contest.leader]
         if not self._warm or leader is self._start:
             return leader
         gaps = contest.gaps(contest.leader, contest.agents.index(self._start))
-        lead, error = self._form(gaps) if gaps else (0, math.inf)
+        lead = float(np.mean(gaps or 0))
+        error = float(np.std(gaps, ddof=1)) / math.sqrt(len(gaps)) if len(gaps) > 1 else self._spread()
         in_learning = self._chosen_form.above(self._start_form()) if leader is self._chosen and self._first else 0
-        return leader if lead >= 0 and _in_errors(lead, error) + in_learning / 2 > DOUBT else self._start
+        return leader if lead >= 0 and _in_errors(lead, error) + in_learning / 2 > AHEAD else self._start
 
     def _start_form(self) -> _Form:
         return self._form(self.returns[: self._first])
 
     def _form(self, returns: list[float]) -> _Form:
-        """A single episode is taken to vary as all those of learning do."""
-        sample = returns if len(returns) > 1 else self.returns
-        spread = np.std(sample, ddof=1) if len(sample) > 1 else math.inf
-        return _Form(float(np.mean(returns)), float(spread) / math.sqrt(len(returns)))
+        return _Form(float(np.mean(returns)), self._spread() / math.sqrt(len(returns)))
+
+    def _spread(self) -> float:
+        """That of one episode's return. A few lucky episodes would understate it, and a trend overstate it."""
+        changes = np.diff(self.returns[-LONGEST_WINDOW:])
+        return math.sqrt(np.mean(changes**2) / 2) if len(changes) else math.inf
 
     def _recent(self, since: int = 0) -> list[float]:
         count = min(max(WINDOW, int(WINDOW_SHARE * len(self.returns))), LONGEST_WINDOW)

@@ -46,7 +46,8 @@ class Normaliser:
         keys = [key for key, _, share in spaces.parts() if key is not None and self.covered[share].any()]
         wrapper = VecNormalize(env, norm_obs=bool(self.covered.any()), norm_obs_keys=keys or None, **self.options)
         for running, share in _statistics(wrapper, spaces):
-            running.mean.flat, running.var.flat, running.count = self.mean[share], self.variance[share], self.count
+            running.mean.flat[:], running.var.flat[:] = self.mean[share], self.variance[share]
+            running.count = self.count
         wrapper.ret_rms.mean[...], wrapper.ret_rms.var[...], wrapper.ret_rms.count = self.returns
         return wrapper
 

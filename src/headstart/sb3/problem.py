@@ -191,7 +191,7 @@ class Sb3Problem:
 
 
 _NORMALISED = (
-    "The model needs its VecNormalize, which is attached; saved as NAME.zip, it has NAME.vecnormalize.pkl beside it."
+    "The model needs its VecNormalize, which is attached; an output NAME.zip has NAME.vecnormalize.pkl beside it."
 )
 _ALONE = (
     "Instances of {} were not shown to be independent in one process, so the model learns from one rather than {}, "

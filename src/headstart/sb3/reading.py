@@ -219,7 +219,8 @@ def _agent(algorithm: Algorithm, settings: dict[str, Any], data: dict[str, Any],
         settings,
         whole("the model's n_envs", data["n_envs"], most=MAX_ENVIRONMENTS),
         spaces.Spaces(observations, actions, interface_of(observations, actions)),
-        **{"weights": {}, "moments": {}} | arrays,
+        arrays.get("weights", {}),
+        arrays.get("moments", {}),
         normaliser=None,
         lineage=({"learner": algorithm.name, "steps": int(data["num_timesteps"])},),
         timesteps=int(data["num_timesteps"]),
@@ -229,7 +230,7 @@ def _agent(algorithm: Algorithm, settings: dict[str, Any], data: dict[str, Any],
 def _arrays(algorithm: Algorithm, states: dict[str, Any]) -> dict[str, Any]:
     """The weights and moments in a model's `state_dict`s. Momentum belongs to the old task, and is left."""
     weights = {name: _array(tensor) for name, tensor in states["policy"].items()}
-    moments = {}
+    moments: Weights = {}
     for optimiser, prefix in algorithm.optimisers.items():
         names = [name for name in weights if name.startswith(prefix)]
         for number, state in states.get(optimiser, {}).get("state", {}).items():

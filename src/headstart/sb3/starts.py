@@ -19,7 +19,7 @@ from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 from headstart.training.testing import Play
 
-STAGES = (400, 1200, 3000)  # steps of random play, in all. The first are enough to see where inputs lie.
+STAGES = [400, 1200, 3000]  # steps of random play, in all. The first are enough to see where inputs lie.
 SHARE = 0.25  # of the budget: the most for random play, and again for the contest
 GUESS = "in order, for want of a better"
 
@@ -159,7 +159,7 @@ class Selection:
         return [(name, copy) for copy, name in (names | {plain: name}).items()]
 
     def _start(self, number: int, name: str, links: Copy) -> Start:
-        source, old = self._origins[number].agent, self._old and Spread.of(self._old.inputs)
+        source, old = self._origins[number].agent, Spread.of(self._old.inputs) if self._old else None
         agent = rewired(source, links, self._target, old, self.spread)
         agent = held_back(agent, links, self.played) if agent.masked and self.played else agent
         return Start(name, number, links, agent, is_exact(source, links, self._target))

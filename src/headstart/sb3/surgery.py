@@ -252,7 +252,7 @@ def _settings(agent: Agent, acted: Affine) -> dict[str, Any]:
     settings, (count, old_count) = dict(agent.settings), acted.matrix.shape
     if settings.get("target_entropy") == -old_count:
         settings["target_entropy"] = -float(count)
-    if hasattr(noise := settings.get("action_noise"), "_sigma"):
+    if (noise := settings.get("action_noise")) is not None and hasattr(noise, "_sigma"):
         mean, sigma = (np.broadcast_to(np.ravel(part), old_count) for part in (noise._mu, noise._sigma))
         noise = settings["action_noise"] = copy.deepcopy(noise)
         noise._mu = acted.matrix @ mean

@@ -6,6 +6,7 @@ that are converted by the mapping, and its weights are converted back.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -57,14 +58,14 @@ class View:
         return replace(rewired(agent, links, into), timesteps=agent.timesteps)
 
     def _own_spaces(self) -> Spaces:
-        parts = {
+        parts: dict[Any, spaces.Space] = {
             key: spaces.Box(-np.inf, np.inf, space.shape, np.float64) if isinstance(space, spaces.Box) else space
             for key, space, _ in self._target.parts()
         }
         actions, interface = self._target.actions, self._target.interface
         if self._clipped:
             low, high = np.sort((np.array([interface.action_low, interface.action_high]) - self.offset) / self.scale, 0)
-            actions = spaces.Box(*(np.float32(end).reshape(interface.action_shape) for end in (low, high)))
+            actions = spaces.Box(*(end.astype(np.float32).reshape(interface.action_shape) for end in (low, high)))
             interface = replace(interface, action_low=low, action_high=high)
         return Spaces(parts[None] if None in parts else spaces.Dict(list(parts.items())), actions, interface)
 

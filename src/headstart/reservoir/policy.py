@@ -124,7 +124,7 @@ class ReservoirPolicy(Savable):
     def stored(self) -> Stored:
         network = self.network
         genes = network.genes and network.genes._asdict()
-        header = {"interface": self.interface.to_json(), "lineage": list(self.lineage), "genes": genes}
+        header: dict[str, Any] = {"interface": self.interface.to_json(), "lineage": list(self.lineage), "genes": genes}
         header |= {"squashed": True} if network.squashed else {}
         sample = self.transitions.arrays()
         arrays = {"weights": network.weights, "roles": network.roles, "gain": self.scaler.gain}

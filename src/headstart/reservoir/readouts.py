@@ -44,11 +44,11 @@ class ActionLinks:
             scale = self._scales[k, j]
             rows[k] = values[j] * (scale * half[j] / new_half[k])
             rows[k, 0] += (scale * centre[j] + self._offsets[k, j] - new_centre[k]) / new_half[k]
-        for group in _groups(self._target, self._picked.any(1)):  # the nearest setting has the largest value
+        for group in _groups(self._target, self._picked):  # the nearest setting has the largest value
             settings = self._settings()[group]
             rows[group] = settings @ values
             rows[group, 0] -= (settings**2).sum(1) / 2
-        for k in np.flatnonzero(self._steered.any(1)):
+        for k in np.flatnonzero(self._steered.any(1)).tolist():
             rows[k] = self._steering(k, values, features)
         return rows
 
@@ -67,19 +67,19 @@ class ActionLinks:
             share = 1 / (self._scales[k, j] * half[j] * self._set[:, j].sum())
             heard[j, 1 + k] = share * new_half[k]
             heard[j, 0] += share * (new_centre[k] - self._offsets[k, j] - self._scales[k, j] * centre[j])
-        for group in _groups(self._target, self._picked.any(1)):
+        for group in _groups(self._target, self._picked):
             heard[:, 1 + group] += self._settings()[group].T
-        for group in _groups(self._source, self._steered.any(0)):  # exact at the settings, if they are independent
+        for group in _groups(self._source, self._steered.T):  # exact at the settings, if they are independent
             knobs = np.flatnonzero(self._steered[:, group].any(1))
             amounts = ((self._scales + self._offsets) * self._steered)[np.ix_(knobs, group)].T
             settings = np.column_stack([np.ones(len(group)), (amounts - new_centre[knobs]) / new_half[knobs]])
-            heard[np.ix_(group, [0, *1 + knobs])] = np.linalg.pinv(settings).T
+            heard[np.ix_(group, np.append(0, 1 + knobs))] = np.linalg.pinv(settings).T
         return heard
 
     def _settings(self) -> np.ndarray:
         """The levels of the source's continuous actions that each discrete target action stands for."""
         settings = np.zeros(self._linked.shape)
-        for group in _groups(self._target, self._picked.any(1)):
+        for group in _groups(self._target, self._picked):
             amounts = ((self._scales + self._offsets) * self._picked)[group]
             settings[group] = ((amounts - self._old[0]) / self._old[1]).clip(-1, 1) * self._picked[group].any(0)
         return settings
@@ -101,6 +101,6 @@ def _ranges(interface: Interface) -> np.ndarray:
 
 
 def _groups(interface: Interface, linked: np.ndarray) -> list[np.ndarray]:
-    """The rows of each group that has a link."""
+    """The rows of each group that has a link. `linked` has a row for each of the interface's actions."""
     ends = np.cumsum(interface.groups, dtype=int)
     return [rows for rows in np.split(np.arange(len(linked)), ends)[:-1] if linked[rows].any()]

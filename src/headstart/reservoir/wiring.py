@@ -126,7 +126,7 @@ def _with_copy(
         for_units[row, [column, units + hold]] += slope, -slope / HOLD_GAIN
         for_readout[row, units + hold + 1] += slope / wired.w_in[hold + 1, column]
     if network.hears_actions:
-        ears = np.ix_(1 + network.inputs + np.arange(network.outputs), [0, *range(units, units + wired.outputs)])
+        ears = np.ix_(1 + network.inputs + np.arange(network.outputs), np.r_[0, units : units + wired.outputs])
         for_units[ears] = actions.levels()
     if not copy.direct:
         for_readout[: 1 + network.inputs] = 0

@@ -125,7 +125,7 @@ class Growth:
         self._rescale()
         origin = self._scaled(origin)
         if reach is not LINEAR:
-            more = max(FIRST_UNITS, np.count_nonzero(origin.roles == FREE))
+            more = max(FIRST_UNITS, int(np.count_nonzero(origin.roles == FREE)))
             origin = grown(origin, min(origin.units + more, self._room), self._random)
         return Stage(
             Space(origin, reach),

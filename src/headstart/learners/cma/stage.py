@@ -26,7 +26,6 @@ class Stage:
         self.space, self._random, self._careful = space, random, careful
         self._population = population or int(4 + 3 * math.log(space.size))
         self._strategy, self._average, self._generations = Strategy(space.size), np.zeros(space.size), 0
-        self._flags = {"squashed": space.origin.squashed, "hears_actions": space.origin.hears_actions}
         self.best, self.median = math.inf, -math.inf  # of the last generation's mean returns
 
     @property
@@ -47,8 +46,9 @@ class Stage:
         if self._careful:
             points[0] = 0
         keys = episode_keys(self._random, 1, episodes).repeat(count, axis=0)
+        weights, units = self.space.weights(points), np.full(count, origin.units)
         return RolloutBatch(
-            self.space.weights(points), np.full(count, origin.units), origin.scaler, keys, **self._flags
+            weights, units, origin.scaler, keys, squashed=origin.squashed, hears_actions=origin.hears_actions
         )
 
     def tell(self, result: RolloutResult) -> None:

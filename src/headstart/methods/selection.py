@@ -72,7 +72,7 @@ class _Selection:
             self._budget.offer(self.candidates[alive[0]].network)
             longest = [len(self._episodes[each][-1].clock) for each in alive]
             costs = np.cumsum([horizon if 2 * length == horizon else length for length in longest])
-            alive = alive[: max(1, np.count_nonzero(costs <= self._end - self._budget.spent))]
+            alive = alive[: max(1, int(np.sum(costs <= self._end - self._budget.spent)))]
         return alive[0]
 
     def settle(self, candidate: int) -> None:
@@ -129,9 +129,9 @@ class _Selection:
             doubts = differences.std(1, ddof=1) / math.sqrt(rounds) if rounds > 2 else np.full(len(alive), ROUGH * lead)
             return differences.mean(1), doubts
 
-        behind, doubts = gaps(means.argmax())
+        behind, doubts = gaps(int(means.argmax()))
         leader = min(np.flatnonzero(behind <= SURE / 2 * doubts * 1.01), key=alive.__getitem__)
-        behind, doubts = gaps(leader)
+        behind, doubts = gaps(int(leader))
         hopeful = (1.5 * SURE * doubts - behind > SLIGHT * lead) | (rounds < 3 and not lead)
         others = [alive[place] for place in np.argsort(-means, kind="stable") if hopeful[place] and place != leader]
         return [alive[leader], *others]

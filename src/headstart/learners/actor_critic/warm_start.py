@@ -1,5 +1,7 @@
 """The actor-critic's loop when it starts from a source's actor, and the critic that comes with that."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from headstart.learners.actor_critic.guard import START, Guarded
@@ -10,7 +12,8 @@ from headstart.learners.actor_critic.rules import EARLY
 from headstart.learners.actor_critic.training import WIDTH, Training
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
-from headstart.reservoir.network import FREE
+from headstart.reservoir.actions import action_levels
+from headstart.reservoir.network import FREE, Network
 from headstart.reservoir.readouts import ActionLinks
 from headstart.reservoir.wiring import wiring
 from headstart.tasks.environment import Environment
@@ -20,6 +23,7 @@ RESCALED = 3  # rewards that differ by more than this factor in random play are 
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
 TRIES, PATIENCE = 20, 2000  # a start is abandoned once so many policies, and so many steps, have not improved on it
 RATE, ENTROPY = 3e-4, -0.5  # the most, when learning goes on from a practised source
+GAP = 3  # between the logits of the best two choices, typically, when exploring a policy that never explored
 
 ABANDONED = "Learning did not improve on the source, so it began afresh with the steps collected so far."
 
@@ -37,11 +41,11 @@ class FineTuning(Training):
         critic, warm_up = carried_critic(start, setting), setting.transitions
         self._actor_from = max(len(warm_up.clock) + (WAIT if critic else FRESH_WAIT), budget.spent + 64)
         lineage = start.source.lineage if start.source else ()
-        self._practised = bool(critic) and sum(entry.get("steps", 0) for entry in lineage) >= EARLY
+        self._practised = sum(entry.get("steps", 0) for entry in lineage) >= EARLY
         super().__init__(setting, start, budget)
         chance = float(warm_up.rewards.sum(dtype=float)) / int(np.count_nonzero(warm_up.clock == 0))
         self.ranking = Guarded(Candidate(START, start.network, critic), list(start.returns), chance)
-        self.agent.adopt(start.network, critic)
+        self.agent.adopt(start.network if critic else _decisive(start.network, setting), critic)
 
     def episode(self, env: Environment) -> bool:
         ranking, learned = self.ranking, self.budget.spent - self._actor_from
@@ -60,12 +64,23 @@ class FineTuning(Training):
         rules = super()._rules()
         if self._practised and not self.progress.abandoned:
             rules = rules._replace(
-                critic_rate=min(rules.critic_rate, RATE),
+                critic_rate=min(rules.critic_rate, RATE) if self.ranking.start.critic else rules.critic_rate,
                 actor_rate=min(rules.actor_rate, RATE),
                 discrete_entropy=rules.discrete_entropy / 2,
                 continuous_entropy=min(rules.continuous_entropy, ENTROPY * self.interface.continuous),
             )
         return rules._replace(actor_every=0) if self.budget.spent < self._actor_from else rules
+
+
+def _decisive(network: Network, setting: Setting) -> Network:
+    """The same choices, with values that serve as logits. Their size meant nothing to a greedy policy."""
+    interface, steps, weights = setting.task.interface, setting.transitions, network.weights.copy()
+    features = network.features(steps.inputs, steps.clock, action_levels(interface, steps.actions))
+    for size, end in zip(interface.groups, np.cumsum(interface.groups), strict=True):
+        gaps = np.diff(np.sort(features @ weights[end - size : end].T)[:, -2:])
+        if gaps.any():
+            weights[end - size : end] *= GAP / np.median(gaps[gaps > 0])
+    return replace(network, weights=weights)
 
 
 def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:

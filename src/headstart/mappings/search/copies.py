@@ -46,8 +46,8 @@ class Reader:
         actions = [_inverse(link) for feed in feeds[len(inputs) :] for link in feed]
         converted = (theirs.values * scales + offsets)[:, : len(inputs)]
         spare = (
-            _spare(source, mix.any(0), ours, ours.values[:, : len(inputs)]),
-            _spare(target, mix.any(1), ours, converted),
+            _spare(source, np.any(mix, axis=0), ours, ours.values[:, : len(inputs)]),
+            _spare(target, np.any(mix, axis=1), ours, converted),
         )
         actions += crossed_links(*spare)
         copy = Copy((*links, *_stand_ins(source, inputs, feeds)), tuple(actions))

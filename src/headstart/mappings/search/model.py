@@ -125,8 +125,8 @@ class Model:
     def _normal_equations(self, factors: np.ndarray, estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each equation touches few columns, so its derivatives are taken by factor and then added up by column."""
         errors, foretold, mapped, stretch = self._predicted(factors, estimate)
-        ends, own = np.hstack(self._terms), self._outputs[:, None]
-        slopes = mapped[np.hstack(self._terms[::-1])] * (np.tile(self._weights, 2) / stretch[self._outputs])[..., None]
+        ends, own = np.hstack(list(self._terms)), self._outputs[:, None]
+        slopes = mapped[np.roll(ends, TERMS, axis=1)] * (np.tile(self._weights, 2) / stretch[self._outputs])[..., None]
         by_stretch = np.hstack([slopes * (factors * stretch)[ends], -foretold[:, None]])
         by_shift = np.hstack([slopes, -np.ones_like(errors)[:, None] / stretch[own]])
         touched = np.hstack([ends, own])

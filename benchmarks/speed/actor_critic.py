@@ -97,7 +97,8 @@ def theirs(peer, name, seed, cap):
     chunks, waiting = [], set(points())
     while True:
         chunks.append(timed(learn, CHUNK)[0])
-        spent, done = sum(chunks) - max(chunks) * (peer == "sbx"), CHUNK * len(chunks)  # JAX compiles in one chunk
+        counted = sorted(chunks)[:-2] if peer == "sbx" else chunks  # JAX compiles in at most two chunks
+        spent, done = sum(counted), CHUNK * len(chunks)
         if spent >= cap or done >= MOST_STEPS or (done in waiting and passes(name, act)):
             return min(spent, cap), done
 

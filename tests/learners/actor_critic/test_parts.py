@@ -122,6 +122,12 @@ def test_the_cost_of_effort_is_read_from_random_play(cost, monkeypatch, task):
     assert effort(task, warm_up(task, 0, 1000)) == pytest.approx(cost, rel=0.2)
 
 
+def test_the_cost_of_effort_is_no_signal_but_a_prize_is(task):
+    traits = Traits(effort=4.0)
+    traits.note_steps(filled(task, ([0] * 6, [0.2, 1, -2, 0.5, 1], [-0.04, -1, -4, -0.25, 99], False)))
+    assert traits.signals == 1
+
+
 def test_the_horizon_grows_when_episodes_take_a_quick_gain_and_then_stall(task):
     traits, hasty, steady = Traits(0.0), np.r_[np.ones(100), np.zeros(900)], np.ones(1000)
     discounts = []

@@ -46,6 +46,6 @@ class ActorCritic:
         notes = [f"The policy remembers {part}, which helped to predict the task." for part in training.remembers]
         notes += [ABANDONED] * training.progress.abandoned
         training.traits.note_steps(training.replay)
-        if not training.traits.signals:
+        if not (training.traits.signals or training.traits.effort):
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")
         return Learned(tuple(notes), {"episodes": training.progress.episodes, "memory": training.remembers})

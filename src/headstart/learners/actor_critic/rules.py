@@ -28,7 +28,7 @@ class Traits:
     """What a task has shown of itself."""
 
     effort: float  # what the square of a continuous level costs
-    signals: int = 0  # steps that differed from the usual one in their outcome, until there are enough
+    signals: int = 0  # steps whose outcome, effort aside, differed from the usual one, until there are enough
     terminates: bool = False  # has an episode ended by itself?
     longest: int = 0  # of the episodes that were truncated, which a task may do without stating a limit
     hasty: int = 0  # the latest candidates in a row that took a quick gain and then stalled
@@ -36,11 +36,14 @@ class Traits:
     def note_steps(self, replay: Replay) -> None:
         if self.terminates and self.signals >= ENOUGH_SIGNALS:
             return
-        rewards, ended = replay.rows[replay.steps, REWARD], replay.rows[replay.steps + 1, STATUS] == TERMINAL
+        ended = replay.rows[replay.steps + 1, STATUS] == TERMINAL
         self.terminates |= bool(ended.any())
-        if self.signals < ENOUGH_SIGNALS and len(rewards):
+        if self.signals < ENOUGH_SIGNALS and len(ended):
+            rows, first = replay.rows[replay.steps], replay.shape.features + replay.shape.discrete
+            squares = np.square(rows[:, first : first + replay.shape.continuous]).sum(axis=1)
+            rewards, slack = rows[:, REWARD] + self.effort * squares, 1e-3 * self.effort
             usual = np.median(rewards)
-            self.signals = int(np.count_nonzero((rewards != usual) | (ended & (usual != 0))))
+            self.signals = int(np.count_nonzero((abs(rewards - usual) > slack) | (ended & (abs(usual) > slack))))
 
     def note_episode(self, gains: np.ndarray, discount: float) -> None:
         """Take in a candidate's rewards, less the mean reward of random play."""

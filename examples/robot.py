@@ -50,8 +50,7 @@ class WindyRover(Rover):
 
 
 if __name__ == "__main__":
-    steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
-    limit = {"max_episode_steps": 50}
-    old = hs.train(Rover, env=limit, steps=steps).policy
-    print(hs.plan(old, WindyRover, env=limit, method="mapping")["text"])
-    print(hs.compare(old, WindyRover, env=limit, steps=steps // 10, seeds=5).text())
+    steps = int(sys.argv[1]) if sys.argv[1:] else 10_000
+    old = hs.train(Rover, steps=steps).policy
+    print(hs.plan(old, WindyRover, method="mapping")["text"])
+    print(hs.compare(old, WindyRover, steps=steps // 2, seeds=5).text())

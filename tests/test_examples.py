@@ -24,7 +24,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_robot_keeps_its_old_sensors_and_gets_a_verdict(run):
-    text = run("robot.py", "5000")
+    text = run("robot.py", "600")
     assert "its input velocity[1] <- velocity[1]" in text and "<- wind" not in text
     assert re.search("auto: (helped|hurt|inconclusive)", text)
 

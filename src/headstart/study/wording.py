@@ -81,8 +81,9 @@ def _against_unchanged(row: Row, unchanged: float) -> str:
     scores = f"ended at {number(row['final'])}, and the source unchanged scores {number(unchanged)}."
     if row["against_unchanged"] == "helped":
         return f"It {scores}"
-    doubt = ", as far as these seeds show" * (row["final"] > unchanged)
-    return f"Learning was no better than keeping the old policy{doubt}: it {scores}"
+    if row["final"] > unchanged:
+        return f"It {scores} But these seeds leave open that learning was no better than keeping the old policy."
+    return f"Learning was no better than keeping the old policy: it {scores}"
 
 
 def _race(row: Row, baseline: Row, name: str, threshold: str) -> str:

@@ -111,6 +111,20 @@ def test_a_careful_stage_shrinks_its_steps_until_they_do_no_harm():
     assert stage.best == 0 and np.abs(stage.proposal().weights).max() < 0.01
 
 
+@pytest.mark.parametrize(("inputs", "shrinking", "generations"), [(99, 0.5, 40), (99, 1, 280), (9, 0.5, 100)])
+def test_a_linear_stage_that_settles_ends_if_another_start_fits(inputs, shrinking, generations):
+    stage, played = Stage(Space(blank(inputs, 2), LINEAR), 4, np.random.default_rng(0), careful=False), 0
+    while not stage.over:
+        stage.tell(result_of(stage.ask(0), np.arange(4.0)[:, None] * shrinking**played))
+        played += 1
+    assert played == generations
+
+
+def test_further_starts_escape_poor_priorities_in_scheduling():
+    runs = [hs.train("JobScheduling4", steps=3_000_000, seed=seed, test_episodes=1) for seed in (1, 2, 3)]
+    assert np.median([hs.evaluate(run, "JobScheduling4", episodes=500).mean() for run in runs]) > -5300
+
+
 def test_generations_grow_with_the_episodes_played_and_share_them():
     stage = Stage(Space(blank(2, 3), WIDE), 10, np.random.default_rng(0), careful=False)
     early, late = stage.ask(100).keys, stage.ask(200 * 1024).keys

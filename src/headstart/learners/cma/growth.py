@@ -106,6 +106,10 @@ class Growth:
             origin = blank
             if origin.inputs + origin.sensing.sum() > FEW_INPUTS:
                 yield self._stage(origin, LINEAR)
+                while left := self._fresh.left:  # it settled early, and another start gets the rest of its generations
+                    stage, self._played_afresh = self._stage(origin, LINEAR), 0
+                    stage.left = left
+                    yield stage
                 origin = self._fresh.proposal()
             yield self._stage(origin, WIDE)
             if not self._restarts:

@@ -28,7 +28,7 @@ class Space:
     """Points around a network, which is the origin. Only its readout and its free units' weights vary."""
 
     def __init__(self, origin: Network, reach: Reach) -> None:
-        self.origin = origin
+        self.origin, self.reach = origin, reach
         inputs, units = _feature_scales(origin)
         readout = inputs + (UNITS_IN_READOUT if reach.inputs else 0) * units
         present = origin.w_out[:, readout > 0] / readout[readout > 0]

@@ -8,7 +8,7 @@ from measure import one_core, row, timed
 
 import headstart as hs
 
-STEPS, REPEATS = 50_000, 3
+STEPS, REPEATS = {"CartPole-v1": 100_000, "MountainCar-v0": 100_000, "Acrobot-v1": 30_000}, 3
 
 
 def bare(env, actions):
@@ -26,15 +26,15 @@ def rates(name, seed):
         return gymnasium.make(name, disable_env_checker=True)
 
     env = make()
-    seconds, run = timed(hs.train, make, learner="cma", steps=STEPS, seed=seed, workers=1)
-    actions = np.random.default_rng(seed).integers(env.action_space.n, size=STEPS).tolist()
-    return (run.steps + run.test_steps) / seconds, STEPS / timed(bare, env, actions)[0]
+    seconds, run = timed(hs.train, make, learner="cma", steps=STEPS[name], seed=seed, workers=1)
+    actions = np.random.default_rng(seed).integers(env.action_space.n, size=STEPS[name]).tolist()
+    return (run.steps + run.test_steps) / seconds, len(actions) / timed(bare, env, actions)[0]
 
 
 if __name__ == "__main__":
     one_core()
     hs.train(lambda: gymnasium.make("CartPole-v1"), learner="cma", steps=1000, workers=1)  # loads the kernel
-    for name in "CartPole-v1", "MountainCar-v0", "Acrobot-v1":
+    for name in STEPS:
         ours, most = map(statistics.median, zip(*(rates(name, seed) for seed in range(REPEATS)), strict=True))
         cells = f"{ours / 1e3:.0f}k steps/s", f"bare {most / 1e3:.0f}k", f"{ours / most:.0%}"
         row(f"`cma` in Gymnasium's {name}", *cells)

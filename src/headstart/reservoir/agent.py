@@ -1,8 +1,11 @@
 """One network playing one episode at a time, step by step from Python."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import float32, float64, int64
 
 from headstart.reservoir.kernel import single
 from headstart.reservoir.kernel.lanes import TILE
@@ -12,12 +15,20 @@ from headstart.reservoir.workspaces import GREEDY, Sarsa, aligned_zeros, blank_w
 from headstart.tasks.interface import Interface
 
 
+@functools.cache
+def _step() -> Callable[..., bool]:
+    """`single.step` for its one signature. Looking that up would be a third of each call."""
+    dispatcher: Any = single.step
+    matrix, vector = float32[:, ::1], float64[::1]
+    return dispatcher.compile((matrix, int64[::1], matrix, vector, vector, float32[::1], float64))
+
+
 class Agent:
     """Call `reset` at the start of each episode, then `step`.
 
     Attributes:
         step: `step(inputs, allowed, reward)` chooses an action, and learns from the last step's `reward`. `inputs` is
-            (K,) float64 and `allowed` is (L,) float32. It returns False if an input is not finite.
+            (K,) float64 and `allowed` is (L,) float32, both contiguous. It returns False if an input is not finite.
         conclude: `conclude(reward)` learns from a terminal step.
         action: (parts,), the raw action of the last step.
         values: (L,), the readout at the last step.
@@ -35,7 +46,7 @@ class Agent:
         tiles = aligned_zeros(-(-units // TILE) * workspace.stride, TILE)
         plan = single.prepare(shape, network.weights[network.outputs :].copy(), tiles)
 
-        self.step = functools.partial(single.step, cells, plan, tiles, network.scaler.centre)
+        self.step = functools.partial(_step(), cells, plan, tiles, network.scaler.centre)
         self.conclude = functools.partial(single.conclude, cells, plan)
         self.action, self.values = workspace.action[:, 0], workspace.values[:, 0]
         self.units = workspace.features[1 + network.inputs :, 0]

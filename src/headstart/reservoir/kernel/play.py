@@ -160,7 +160,7 @@ def _build(shape: Shape, lanes: int, reset: Any, step: Any, observe: Any, allowe
                             seat(workspace, lane, numbers[network * each :], capacity)
                     seated[lane], units = network, 0
                     for other in range(lanes):
-                        units = max(units, np.int32(workspace.traits[UNITS, other]))
+                        units = max(units, int(workspace.traits[UNITS, other]))
                 episodes[lane] = episode
                 # A lane with no job left plays on unrecorded, since a task need not survive steps past its end.
                 begin(workspace, lane, keys[network, episode], capacity)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.tasks.builtin.catalogue import BUILT_IN
-from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.builtin.classic_control import CLASSIC_CONTROL
 from headstart.tasks.compiled import CompiledTask
 
-TASKS = BUILT_IN | {twin.name: twin for twin in TWINS.values()}
+TASKS = BUILT_IN | {twin.name: twin for twin in CLASSIC_CONTROL.values()}
 CART_POLE, ACROBOT, MOUNTAIN_CAR = TASKS["CartPole-v1"], TASKS["Acrobot-v1"], TASKS["MountainCar-v0"]
 UNBOUNDED = (-math.inf, math.inf)
 

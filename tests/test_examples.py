@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import headstart as hs
-
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 

@@ -10,13 +10,13 @@ from gymnasium import spaces
 from headstart.mappings.mapping import Mapping
 from headstart.mappings.search import match, search
 from headstart.tasks.builtin.catalogue import BUILT_IN
-from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.builtin.classic_control import CLASSIC_CONTROL
 from headstart.tasks.spaces import interface_of
 from headstart.tasks.transitions import Transitions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-TASKS = BUILT_IN | {twin.name: twin for twin in TWINS.values()}
+TASKS = BUILT_IN | {twin.name: twin for twin in CLASSIC_CONTROL.values()}
 
 
 def played(name, seed):

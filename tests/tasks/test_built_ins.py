@@ -10,7 +10,7 @@ from scipy.integrate import solve_ivp
 
 from headstart.tasks.builtin import keepaway
 from headstart.tasks.builtin.catalogue import BUILT_IN
-from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.builtin.classic_control import CLASSIC_CONTROL
 from headstart.tasks.resolve import resolve
 
 
@@ -196,7 +196,7 @@ def test_a_larger_keepaway_extends_the_smaller_and_numbers_players_from_the_near
     assert len(seen) == inputs and (np.diff(mates) >= 0).all() and (np.diff(takers) >= 0).all()
 
 
-@pytest.mark.parametrize("twin", TWINS.values(), ids=lambda twin: twin.name)
+@pytest.mark.parametrize("twin", CLASSIC_CONTROL.values(), ids=lambda twin: twin.name)
 def test_twins_follow_gymnasium_step_by_step(twin):
     real, env = gymnasium.make(twin.name, disable_env_checker=True), twin.env()
     real.action_space.seed(0)
@@ -219,7 +219,7 @@ def test_twins_follow_gymnasium_step_by_step(twin):
     assert endings or twin.name == "Pendulum-v1"
 
 
-@pytest.mark.parametrize("twin", TWINS.values(), ids=lambda twin: twin.name)
+@pytest.mark.parametrize("twin", CLASSIC_CONTROL.values(), ids=lambda twin: twin.name)
 def test_a_twin_stands_in_only_for_the_plain_id(twin):
     task = resolve(twin.name)
     assert task.compiled is twin and "twin" in task.notes[0]

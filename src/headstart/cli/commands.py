@@ -16,7 +16,7 @@ from headstart.cli import printing, terminal
 from headstart.cli.options import FINDING, LEARNING, MAPPING, RUNNING, STOPPING, output
 from headstart.core.text import short
 from headstart.tasks.builtin.catalogue import BUILT_IN
-from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.builtin.classic_control import CLASSIC_CONTROL
 
 Result = tuple[dict[str, Any], str]
 Command = Callable[..., Result]
@@ -165,7 +165,7 @@ def tasks() -> Result:
     rows = [
         {"name": task.name, "inputs": len(task.inputs), "actions": len(task.actions), "max_steps": task.max_steps}
         | {"continuous": task.continuous, "twin": task.name not in BUILT_IN}
-        for task in [*BUILT_IN.values(), *TWINS.values()]
+        for task in [*BUILT_IN.values(), *CLASSIC_CONTROL.values()]
     ]
     return {"tasks": rows}, printing.catalogue(rows)
 

@@ -17,7 +17,7 @@ from headstart.reservoir.network import Scaler
 from headstart.reservoir.workspaces import Sarsa, blank_workspace, shape_of
 from headstart.rollout.batch import UNLIMITED, RolloutBatch, RolloutResult
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.diagnostics import blame, blaming
+from headstart.tasks.diagnostics import diagnosing, diagnosis
 from headstart.tasks.transitions import Transitions
 from headstart.tasks.user_code import is_users
 
@@ -39,7 +39,7 @@ class CompiledEvaluator:
     def __init__(self, task: CompiledTask, workers: int = 1) -> None:
         self._task, self._workers = task, workers
         self._shape = shape_of(task.interface, task.allowed is not None, task.state_size)
-        with blaming(f"compiling {task.name}"):
+        with diagnosing(f"compiling {task.name}"):
             self._kernel = fuse(task, self._shape)
         self._threads = ThreadPoolExecutor(workers)
         self._kept_cells = functools.lru_cache(maxsize=2 * workers)(self._new_cells)
@@ -92,10 +92,10 @@ class CompiledEvaluator:
         try:
             steps, fault = self._kernel(width)(cells, allowance, horizon, *work)
         except (NumbaError, AttributeError) as error:
-            with blaming(f"playing {task.name}"):
+            with diagnosing(f"playing {task.name}"):
                 raise _cannot_compile(task, error) from error
         except Exception as error:
-            raise blame(error, f"playing {task.name}") from error
+            raise diagnosis(error, f"playing {task.name}") from error
         if fault:
             raise HeadstartError(f"{task.name} {FAULTS[fault]}")
         return steps

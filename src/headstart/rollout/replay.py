@@ -24,7 +24,7 @@ _instances: list[Environment] = []
 _travelling: weakref.WeakKeyDictionary[Task, bool] = weakref.WeakKeyDictionary()
 
 
-class Replay(NamedTuple):
+class Trace(NamedTuple):
     """Digests of a few seeded episodes, and of the attributes that the instance is left with."""
 
     episodes: str
@@ -126,12 +126,12 @@ def _is_seen_to_travel(task: Task) -> bool:
         return False
 
 
-def _replay(env: Environment, pause: Callable[[], object] = lambda: None) -> Replay:
+def _replay(env: Environment, pause: Callable[[], object] = lambda: None) -> Trace:
     witness = Witness(env, pause)
-    return Replay([witness.watch(key, HORIZON) for key in range(EPISODES)][-1], attributes(env.instance))
+    return Trace([witness.watch(key, HORIZON) for key in range(EPISODES)][-1], attributes(env.instance))
 
 
-def _disturbed_replay(env: Environment, worker: Worker, patience: float) -> Replay | None:
+def _disturbed_replay(env: Environment, worker: Worker, patience: float) -> Trace | None:
     """A replay during which the worker plays too, as would show if they shared a simulator."""
 
     def pause() -> None:
@@ -153,12 +153,12 @@ def _answer(worker: Worker, seconds: float) -> Any:
         return worker.result()
 
 
-def _first_replay(task: Task) -> Replay:
+def _first_replay(task: Task) -> Trace:
     _instances.append(pool.kept.enter_context(opened(task)))
     return _replay(in_worker())
 
 
-def _repeated_replay(task: Task) -> Replay | None:
+def _repeated_replay(task: Task) -> Trace | None:
     """The replay, unless an episode can leave a mark: on a later one, the instance, or the user's variables."""
     with opened(task) as env:
         first, held = _replay(env), user_code.fingerprint(env.instance)

@@ -18,7 +18,7 @@ from headstart.core.run import Curve
 from headstart.core.storage import Stored
 from headstart.core.threads import one_thread
 from headstart.study.trial import SCRATCH, Trial
-from headstart.tasks.diagnostics import blame
+from headstart.tasks.diagnostics import diagnosis
 
 SOURCE = "source"  # in place of a method: the run that learns a seed's source
 
@@ -92,7 +92,7 @@ def carry_out(job: Job, resources: Resources = Resources()) -> Outcome:  # noqa:
     except HeadstartError as error:
         raise HeadstartError(f"in {job}: {error}") from error
     except Exception as error:
-        raise blame(error, str(job)) from error
+        raise diagnosis(error, str(job)) from error
     curve = Curve(np.asarray(run.curve.steps), np.asarray(run.curve.score, float), run.curve.axis)
     if not np.isfinite(curve.score).all():
         raise HeadstartError(f"{job} has a score that is not finite; check the environment's rewards")

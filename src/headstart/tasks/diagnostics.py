@@ -15,7 +15,7 @@ from headstart.tasks.user_code import is_users
 OLD_GYM = "as in the old Gym API; port it to Gymnasium, or wrap it with shimmy's GymV21CompatibilityV0"
 
 
-def blame(error: BaseException, doing: str) -> HeadstartError:
+def diagnosis(error: BaseException, doing: str) -> HeadstartError:
     """An error that says what failed while `doing` (such as "stepping Robot"), and at which line of the user's."""
     if isinstance(error, HeadstartError):
         return error
@@ -32,14 +32,14 @@ def blame(error: BaseException, doing: str) -> HeadstartError:
 
 
 @contextlib.contextmanager
-def blaming(doing: str) -> Iterator[None]:
-    """Turn any failure inside the block into `blame`'s message."""
+def diagnosing(doing: str) -> Iterator[None]:
+    """Turn any failure inside the block into `diagnosis`'s message."""
     try:
         yield
     except HeadstartError:
         raise
     except (Exception, SystemExit) as error:
-        raise blame(error, doing) from error
+        raise diagnosis(error, doing) from error
 
 
 def check_reset(name: str, result: Any) -> None:

@@ -12,7 +12,7 @@ from gymnasium import wrappers
 from gymnasium.spaces import Discrete
 
 from headstart.core.errors import HeadstartError
-from headstart.tasks.diagnostics import blame, check_inputs, check_reset, check_step
+from headstart.tasks.diagnostics import check_inputs, check_reset, check_step, diagnosis
 from headstart.tasks.interface import MASK_KEY, Interface, has_range
 
 TRANSPARENT = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker  # as `gymnasium.make` adds
@@ -167,7 +167,7 @@ class Environment:
                 error = cause
         moment = f"at step {self.clock:,}" if self.clock else "at the reset"
         episode = "an episode" if self._seed is None else f"the episode with seed {self._seed}"
-        return HeadstartError(f"{blame(error, f'playing {self.name}')} ({moment} of {episode})")
+        return HeadstartError(f"{diagnosis(error, f'playing {self.name}')} ({moment} of {episode})")
 
 
 class RandomActor:

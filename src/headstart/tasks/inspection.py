@@ -15,7 +15,7 @@ from gymnasium import wrappers
 
 from headstart.core.errors import HeadstartError
 from headstart.tasks import user_code
-from headstart.tasks.diagnostics import OLD_GYM, blaming, check_reset
+from headstart.tasks.diagnostics import OLD_GYM, check_reset, diagnosing
 from headstart.tasks.environment import TRANSPARENT, Environment, layers_of
 from headstart.tasks.interface import Interface
 from headstart.tasks.limits import ENDLESS, Cap, own_limits, safe_cap
@@ -53,7 +53,7 @@ def inspected(
     """The task of a factory that has just `made` an environment. That is closed, unless it is the user's own."""
     _check_kind(name, made)
     borrowed = before.held(made) or _is_cached(factory, made)
-    with blaming(f"starting {name}"), contextlib.ExitStack() as stack:
+    with diagnosing(f"starting {name}"), contextlib.ExitStack() as stack:
         if not borrowed:
             stack.callback(close, made)
         start = _first_reset(name, made)  # some environments build their spaces only now

@@ -18,9 +18,9 @@ from headstart.core.errors import HeadstartError, whole
 from headstart.tasks import user_code
 from headstart.tasks.builtin import catalogue
 from headstart.tasks.builtin.catalogue import BUILT_IN
-from headstart.tasks.builtin.classic_control import TWINS
+from headstart.tasks.builtin.classic_control import CLASSIC_CONTROL
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.diagnostics import blaming
+from headstart.tasks.diagnostics import diagnosing
 from headstart.tasks.inspection import Surroundings, inspected
 from headstart.tasks.limits import LIMIT
 from headstart.tasks.task import Task
@@ -50,7 +50,7 @@ def _from_text(text: str, keywords: dict[str, Any]) -> Task:
     if place.lower().endswith(".py"):
         return _from_file(Path(place).expanduser(), name, keywords)
     if colon:
-        with blaming(f"importing {place}"), user_code.importing_from(Path.cwd()):
+        with diagnosing(f"importing {place}"), user_code.importing_from(Path.cwd()):
             module = importlib.import_module(place)
         if name not in gymnasium.registry and hasattr(module, name):
             return _from_object(name, getattr(module, name), keywords)
@@ -59,7 +59,7 @@ def _from_text(text: str, keywords: dict[str, Any]) -> Task:
         return _from_object(plain, BUILT_IN[plain], keywords)
     spec = _spec(name)
     task = _from_object(spec.id, spec, keywords)
-    twin = TWINS.get(str(spec.entry_point))
+    twin = CLASSIC_CONTROL.get(str(spec.entry_point))
     changed = keywords or spec.kwargs or spec.additional_wrappers
     if twin and not changed and (twin.name, twin.max_steps) == (spec.id, spec.max_episode_steps) and is_stock(spec):
         note = f"A compiled twin stood in for {spec.id}; any keyword, wrapper or factory gets Gymnasium's own."
@@ -76,7 +76,7 @@ def _is_built_in(spec: EnvSpec, name: str) -> bool:
 def _from_file(path: Path, name: str, keywords: dict[str, Any]) -> Task:
     if not path.is_file():
         raise HeadstartError(f"there is no file {path}")
-    with blaming(f"running {path}"), warnings.catch_warnings():
+    with diagnosing(f"running {path}"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Overriding environment")
         names, files = user_code.run_file(path)
     for spec in gymnasium.registry.values():  # the file cannot be imported by name, as `f"{__name__}:Robot"` assumes
@@ -119,7 +119,7 @@ def _from_object(name: str, thing: Any, keywords: dict[str, Any], code: object =
         task = _compiled(thing, limit, digest)
     else:
         factory, before = _factory(name, thing, passed, limit), Surroundings(known=_is_gymnasiums(thing))
-        with blaming(f"making {name}"):
+        with diagnosing(f"making {name}"):
             made = factory()
         if isinstance(made, CompiledTask):
             task = _compiled(made, limit, digest)
@@ -150,7 +150,7 @@ def _takes(thing: Any, keyword: str) -> bool:
 def _loaded(name: str, thing: Any) -> Any:
     """With a registered entry point imported, so that a worker needs neither the registry nor the user's module."""
     if isinstance(thing, EnvSpec) and isinstance(thing.entry_point, str):
-        with blaming(f"importing {name}"):
+        with diagnosing(f"importing {name}"):
             creator: Any = load_env_creator(thing.entry_point)
         return replace(thing, entry_point=creator)
     return thing

@@ -12,7 +12,7 @@ import gymnasium
 from headstart.core.errors import HeadstartError
 from headstart.tasks import user_code
 from headstart.tasks.compiled import CompiledTask
-from headstart.tasks.diagnostics import blaming
+from headstart.tasks.diagnostics import diagnosing
 from headstart.tasks.interface import Interface
 
 
@@ -43,7 +43,7 @@ class Task:
         """An instance as the user's code gives it. To play one, use `rollout.environment.opened`."""
         if self.connected:
             gc.collect()  # an earlier instance may still hold the only connection
-        with blaming(f"making {self.name}"):
+        with diagnosing(f"making {self.name}"):
             return self.factory()
 
     def identity(self) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class Task:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.borrowed:  # pickling rebuilds a MuJoCo or Box2D environment from its keywords, without its edits
             raise HeadstartError(f"{self.title} is an instance, which stays in its process; give a function to make it")
-        with blaming(f"sending {self.name} to a worker"):
+        with diagnosing(f"sending {self.name} to a worker"):
             return _restore, (user_code.dumps(vars(self)),)
 
 

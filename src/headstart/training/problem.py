@@ -29,7 +29,7 @@ from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 from headstart.training import evaluation, testing
 from headstart.training.given_mapping import GivenMapping
-from headstart.training.run import Origin, Training
+from headstart.training.run import Origin, Runner
 
 LEARNERS = {
     "actor-critic": "headstart.learners.actor_critic:ActorCritic",
@@ -63,7 +63,7 @@ class ReservoirProblem:
         if task.stand_in and name == "actor-critic":  # it steps in Python anyway, so it gets the real environment
             task = replace(task, compiled=None, stand_in=False, notes=())
         self.task, self.learner = task, name
-        self._training = Training(
+        self._runner = Runner(
             task,
             chosen,
             name,
@@ -78,14 +78,14 @@ class ReservoirProblem:
         return self.task.title
 
     def settings(self) -> dict[str, Any]:
-        training: Any = self._training
+        runner: Any = self._runner
         return {
             "task": self.task.identity(),
-            "learner": {"name": training.name} | asdict(training.learner),
-            "steps": training.limits.steps,
-            "until": training.limits.until,
-            "units": training.units,
-            "test_episodes": training.test_episodes,
+            "learner": {"name": runner.name} | asdict(runner.learner),
+            "steps": runner.limits.steps,
+            "until": runner.limits.until,
+            "units": runner.units,
+            "test_episodes": runner.test_episodes,
         } | self._mapping.settings()
 
     def behaviour(self) -> Any:
@@ -96,15 +96,15 @@ class ReservoirProblem:
 
     def in_study(self) -> "ReservoirProblem":
         problem = copy.copy(self)
-        problem._training = replace(self._training, drifting=replay.drifts(self.task))
+        problem._runner = replace(self._runner, drifting=replay.drifts(self.task))
         return problem
 
     def check(self, source: Source | Problem, method: str) -> None:
         if isinstance(source, ReservoirProblem):
-            sources = [(source.task.interface, source._training.units or 0)]
+            sources = [(source.task.interface, source._runner.units or 0)]
         else:
             sources = [(policy.interface, pruning.size(policy.network)) for policy in self._policies(source)]
-        most, target = self._training.units, self.task.interface
+        most, target = self._runner.units, self.task.interface
         for interface, units in sources:
             methods.check(method, interface, target, self._mapping.between(interface, target))
             if method not in ("auto", "scratch") and most is not None and units > most:
@@ -123,8 +123,8 @@ class ReservoirProblem:
 
     def plan(self, source: Source, method: str, seed: int) -> dict[str, Any]:
         sources = self._policies(source)
-        transitions = warm_up(self.task, seed, self._training.warm_up)
-        contexts = self._contexts(sources, seed, self._training.learner.scaler(self.task, transitions), transitions)
+        transitions = warm_up(self.task, seed, self._runner.warm_up)
+        contexts = self._contexts(sources, seed, self._runner.learner.scaler(self.task, transitions), transitions)
         starts = methods.candidates(method, contexts) or [WarmStart("scratch", contexts[0].blank())]
         candidates = [
             {
@@ -142,11 +142,11 @@ class ReservoirProblem:
 
     def references(self, source: Source, seed: int, resources: Resources) -> dict[str, float | None]:
         """Of several sources that fit, the best counts. They share the steps that one would get."""
-        task, steps, episodes = self.task, self._training.limits.steps, self._training.test_episodes
+        task, steps, episodes = self.task, self._runner.limits.steps, self._runner.test_episodes
         fitting = [one for one in self._policies(source) if not evaluation.misfit(one.interface, task.interface)]
         share, blank = steps // max(len(fitting), 1), Network.blank(len(task.interface.actions), Scaler.declared(task))
         with contextlib.ExitStack() as stack:
-            if self._training.drifting:
+            if self._runner.drifting:
                 player = functools.partial(evaluation.fresh_player, task)
             else:
                 evaluator = stack.enter_context(open_evaluator(task, resources.workers))
@@ -173,7 +173,7 @@ class ReservoirProblem:
     def _contexts(
         self, sources: tuple[ReservoirPolicy, ...], seed: int, scaler: Scaler, transitions: Transitions
     ) -> list[TransferContext]:
-        task, given, units = self.task, self._mapping.between, self._training.units
+        task, given, units = self.task, self._mapping.between, self._runner.units
         return [
             TransferContext(source, task, seed, given(source.interface, task.interface), scaler, transitions, units)
             for source in sources
@@ -184,7 +184,7 @@ class ReservoirProblem:
         if resources.checkpoint:
             source = " ".join(source.stored().digest() for source in origin.sources) or None
             settings = self.settings() | {"method": origin.method, "source": source, "seed": seed}
-        return self._training.run(origin, seed, resources, settings)
+        return self._runner.run(origin, seed, resources, settings)
 
 
 def _learner(learner: Any, task: Task) -> tuple[str, Learner]:

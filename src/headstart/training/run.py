@@ -34,7 +34,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Runner:
     """A task, a learner and a budget."""
 
     task: Task

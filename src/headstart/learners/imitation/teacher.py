@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.core.errors import HeadstartError
 from headstart.core.run import Run, Savable
-from headstart.tasks.diagnostics import blaming
+from headstart.tasks.diagnostics import diagnosing
 from headstart.tasks.environment import Environment
 from headstart.tasks.interface import Interface
 
@@ -39,7 +39,7 @@ class Teacher:
     def ask(self, env: Environment) -> np.ndarray:
         """Its raw action for the latest observation."""
         first, observation = env.clock == 0, env.observation
-        with blaming("asking the teacher"):
+        with diagnosing("asking the teacher"):
             if first:
                 self._state = None
                 getattr(self._owner, "reset", lambda: None)()

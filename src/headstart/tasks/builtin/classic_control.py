@@ -111,7 +111,7 @@ def _within(*limits: float) -> dict[str, Pair]:
 _THREE = ("action[0]", "action[1]", "action[2]")
 
 # Keyed by the class that Gymnasium's id must still stand for.
-TWINS = {
+CLASSIC_CONTROL = {
     "gymnasium.envs.classic_control.cartpole:CartPoleEnv": CompiledTask(
         "CartPole-v1",
         _within(4.8, math.inf, 2 * MAX_LEAN, math.inf),

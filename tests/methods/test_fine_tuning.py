@@ -67,30 +67,34 @@ def test_a_source_without_a_reservoir_says_so():
     assert any("carries nothing" in note for note in transferred(trained(), steps=400, method="reservoir").notes)
 
 
-def guarded(start_returns, *others):
-    """Random play scores 0."""
-    ranking = Guarded(Candidate(START, None, {}), start_returns, 0)
-    for number, returns in enumerate(others):
-        candidate = Candidate(number, None, {})
-        for value in returns:
-            ranking.tell(candidate, value)
+def guarded(start, other, paired=True):
+    """After the start and one other have had those returns. Random play scores 0."""
+    ranking, candidate = Guarded(Candidate(START, None, {}), [] if paired else start, 0), Candidate(0, None, {})
+    for episode, value in enumerate(start * paired):
+        ranking.episode = episode
+        ranking.tell(ranking.start, value)
+    for value in other:
+        ranking.tell(candidate, value)
     return ranking
 
 
 @pytest.mark.parametrize(
-    ("start", "other", "winner"),
+    ("start", "other", "paired", "winner"),
     [
-        ([100], [200], 0),
-        ([100], [110], START),
-        ([100] * 5, [110] * 5, 0),
-        ([100] * 5, [100] * 5, START),
-        ([0, 100, 200], [50, 150, 250], START),
+        ([100], [200], True, 0),
+        ([100], [200], False, START),
+        ([100] * 3, [200], False, 0),
+        ([100], [110], True, START),
+        ([100] * 5, [100] * 5, True, START),
+        ([0, 100, 200], [20, 120, 220], True, 0),
+        ([0, 100, 200], [20, 120, 220], False, START),
     ],
 )
-def test_a_smaller_or_noisier_lead_needs_more_episodes(start, other, winner):
-    assert guarded(start, other).best().number == winner
+def test_a_smaller_or_noisier_lead_needs_more_episodes_or_the_same_ones(start, other, paired, winner):
+    assert guarded(start, other, paired).best().number == winner
 
 
-def test_the_start_plays_again_only_when_another_is_ahead():
-    assert guarded([100], [90]).doubtful() is None
-    assert guarded([100], [110]).doubtful().number == START
+def test_the_start_plays_the_episode_of_one_that_is_ahead():
+    assert guarded([100], [90], paired=False).doubtful() is None
+    ranking = guarded([100], [90, 130])
+    assert (ranking.doubtful().number, ranking.episode) == (START, 1)

@@ -22,7 +22,7 @@ both = pytest.mark.parametrize("learner", ["actor-critic", "cma"])
 def test_a_useful_source_is_kept_and_a_harmful_one_is_dropped(learner):
     good, harmful = (transferred(source(weights), steps=800, learner=learner) for weights in (GOOD, HARMFUL))
     assert (good.details["source"], harmful.details["source"]) == (0, None)
-    assert "auto chose 'in order'." in good.notes
+    assert any("kept in their order" in note for note in good.notes)
     assert any("better than random" in note for note in harmful.notes)
     assert [len(run.policy.lineage) for run in (good, harmful)] == [2, 1]
 

@@ -24,7 +24,7 @@ def auto(context: TransferContext) -> list[WarmStart]:
 
 
 def _named(context: TransferContext) -> dict[Mapping, str]:
-    """Real names come first if they link the whole source and the spaces differ, and after what was learned if not."""
+    """Real names come first if they link the whole source. If they link the whole target too, one rival is enough."""
     source, target = context.interfaces
     in_order, copy = Mapping.identity(source, target), by_name(source, target)
     found = {mapping: "composed" if len(mapping.copies) > 1 else "learned" for mapping in context.matches.mappings}
@@ -33,8 +33,8 @@ def _named(context: TransferContext) -> dict[Mapping, str]:
     if source.named_inputs and target.named_inputs and copy.inputs:
         named = Mapping((replace(copy, actions=copy.actions or in_order.copies[0].actions),))
         whole = (len(copy.inputs), len(copy.actions)) == (len(source.inputs), len(source.actions))
-        if whole and named != in_order:
-            found = {named: ""} | found
+        if whole:
+            found = {named: ""} | (dict(list(found.items())[:1]) if named == in_order else found)
         if named.copies[0].actions:
             found[named] = "by name"
     return found

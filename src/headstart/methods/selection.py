@@ -21,6 +21,15 @@ ROUGH = 0.15  # the doubt in a gap after one or two episodes, as a share of the 
 SLIGHT = 0.05  # a gap that is surely below this share of that lead does not matter
 SURE = 2  # standard errors
 
+CHOSEN = {
+    "in order": "The source's inputs and actions were kept in their order.",
+    "by name": "The source's inputs and actions were matched by name.",
+    "learned": "The source's inputs and actions were matched by how they behave.",
+    "composed": "The source was copied once for each group of inputs that behaves like it.",
+    "your mapping": "The source's inputs and actions were matched by your mapping.",
+}
+UNRELATED = "No source looks like this task, so learning began from scratch."
+USELESS = "No source played better than random actions, so learning began from scratch."
 UNLINKED = "The source's units have no links among them, so its reservoir carries nothing. Try the method auto."
 
 
@@ -29,7 +38,7 @@ def select(
 ) -> tuple[WarmStart | None, list[str]]:
     """The best candidate, or `fallback` if that one does not beat random play; and sentences for the user."""
     if not candidates:
-        return fallback, ["auto chose 'scratch', as no source looks like this task."] if fallback else []
+        return fallback, [UNRELATED] if fallback else []
     if not (first := candidates[0]).whole:
         return first, [] if first.network.w.any() else [UNLINKED]
     selection = _Selection(candidates, setting, budget)
@@ -37,10 +46,10 @@ def select(
     selection.settle(chosen)
     edge = selection.edge(chosen) if fallback else math.inf
     best = replace(selection.candidates[chosen], returns=tuple(selection.whole[chosen]))
-    note = f"auto chose {best.name!r}."
+    notes = [CHOSEN[best.name]] if fallback else []
     if fallback and edge <= 0:
-        best, note = fallback, "auto chose 'scratch', as nothing from a source played better than random actions."
-    return replace(best, played=tuple(selection.played)), [note] if fallback else []
+        best, notes = fallback, [USELESS]
+    return replace(best, played=tuple(selection.played)), notes
 
 
 class _Selection:

@@ -1,56 +1,77 @@
 """Keeps a warm start as the policy until learning has clearly done better."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from headstart.learners.actor_critic.ranking import NEIGHBOURS, Candidate, Ranking
+from headstart.learners.actor_critic.ranking import NEIGHBOURS, REPLAYS, Candidate, Ranking
 
 START = -1  # the number of a warm start
-SURE = 1.5  # standard errors
-ROUGH = 0.15  # the doubt in a single return, as a share of the start's lead over random play
+SURE = 2  # standard errors
+ROUGH = 0.1  # the doubt in a single return, as a share of the start's lead over random play
 
 
 class Guarded(Ranking):
-    """The start plays again only while that could decide between it and the best of the others."""
+    """Episodes are numbered, and a candidate plays them in order from its own number on.
 
-    def __init__(self, start: Candidate, start_returns: list[float], chance: float) -> None:
-        """`chance` is the mean return of random play."""
+    When one is ahead but not surely so, the start plays the same episodes, so that their luck cancels.
+    """
+
+    def __init__(self, start: Candidate, returns: Sequence[float], chance: float) -> None:
+        """The start has had those `returns` in other episodes. `chance` is the mean return of random play."""
         super().__init__()
-        self.start, self.start_returns, self._chance = start, start_returns, chance
+        self.start, self._chance = start, chance
+        self.start_returns = [(-1 - place, value) for place, value in enumerate(returns)]  # with each one's episode
         self.alone = False  # is the actor still the start, so that there is no other to try?
+        self.episode = 0  # the one that is to be played next
 
     def tell(self, candidate: Candidate, score: float) -> None:
         if candidate is self.start:
-            self.start_returns.append(score)
+            self.start_returns.append((self.episode, score))
         else:
             super().tell(candidate, score)
 
     def doubtful(self) -> Candidate | None:
-        if self.alone or not self.start_returns:
+        known = dict(self.start_returns)
+        if self.alone or not known:
+            self.episode = max([-1, *known]) + 1
             return self.start
-        if self.kept and np.mean(rival := self.returns[self.kept[0].number]) > np.mean(self.start_returns):
-            decided = self._beats_start(rival) and len(self.start_returns) >= len(rival)
-            if not decided and self._doubt(self.start_returns) >= self._doubt(rival):
+        if self.kept and not self._beats_start(rival := self._played(self.kept[0])):
+            unpaired = [episode for episode in rival if episode not in known]
+            if unpaired and np.mean([*rival.values()]) > np.mean([*known.values()]):
+                self.episode = unpaired[0]
                 return self.start
-        return super().doubtful()
+        candidate = super().doubtful()
+        self.episode = max(self._played(candidate)) + 1 if candidate else len(self.returns)
+        return candidate
 
     def best(self) -> Candidate | None:
-        recent = [own[0] for own in self.returns[-NEIGHBOURS:]]
+        recent = {number: own[0] for number, own in list(enumerate(self.returns))[-NEIGHBOURS:]}
         if len(recent) == NEIGHBOURS and super().best() is None and self._beats_start(recent):
             return None
-        return next((each for each in self.kept if self._beats_start(self.returns[each.number])), self.start)
+        return next((each for each in self.kept if self._beats_start(self._played(each))), self.start)
 
     def score(self) -> float | None:
         if (best := self.best()) is self.start:
-            return float(np.mean(self.start_returns)) if self.start_returns else None
+            return float(np.mean([value for _, value in self.start_returns])) if self.start_returns else None
         return self.worth((best or self.kept[0]).number)
 
-    def _beats_start(self, returns: list[float]) -> bool:
-        error = math.hypot(self._doubt(returns), self._doubt(self.start_returns))
-        return bool(np.mean(returns) - SURE * error > np.mean(self.start_returns))
+    def _played(self, candidate: Candidate) -> dict[int, float]:
+        return dict(enumerate(self.returns[candidate.number], candidate.number))
 
-    def _doubt(self, returns: list[float]) -> float:
-        """The standard error of their mean. A few returns may agree by luck, so one rough deviation is added."""
-        rough = ROUGH * (np.mean(self.start_returns) - self._chance)
-        return math.sqrt(rough**2 + len(returns) * np.var(returns)) / len(returns)
+    def _beats_start(self, returns: dict[int, float]) -> bool:
+        """On the episodes that both have played, or by a lead that the start's luck could not explain."""
+        known = dict(self.start_returns)
+        own, others = [*known.values()], [*returns.values()]
+        rough = ROUGH * (float(np.mean(own)) - self._chance)
+        gains = [value - known[episode] for episode, value in returns.items() if episode in known]
+        if gains and np.mean(gains) > SURE * _doubt(gains, rough):
+            return True
+        doubt = math.hypot(float(np.std(own)), _doubt(own, rough), _doubt(others, rough))
+        return len(own) >= REPLAYS and bool(np.mean(others) - np.mean(own) > SURE * doubt)
+
+
+def _doubt(values: list[float], rough: float) -> float:
+    """The standard error of their mean. A few values may agree by luck, so one rough deviation is added."""
+    return math.sqrt(rough**2 + len(values) * np.var(values)) / len(values)

@@ -105,7 +105,7 @@ class Training:
         player = Player(self.interface, network) if network else None
         action, explore = (player or self.agent).action, self.agent.explore
         draws = noise(self.rng, replay.shape.discrete, replay.shape.continuous)
-        env.reset(int(self.rng.integers(2**31)))
+        env.reset(self._episode_seed(greedy=bool(network)))
         finite, total, reward, over = replay.observe(env.inputs, env.allowed), 0.0, 0.0, False
         while not (over or budget.over):
             began, end = env.clock, env.clock + min(budget.left, ROUND - budget.spent % ROUND)
@@ -125,6 +125,9 @@ class Training:
                 self._learn()
         self.traits.longest = max(self.traits.longest, env.clock * env.truncated)
         return total if over else None
+
+    def _episode_seed(self, greedy: bool) -> int:
+        return int(self.rng.integers(2**31))
 
     def _learn(self) -> None:
         done, spent = self.progress.updated, self.budget.spent

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from headstart.core.streams import stream
 from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.kernel.update import Rules
 from headstart.learners.actor_critic.memory import Memory
@@ -31,8 +32,8 @@ ABANDONED = "Learning did not improve on the source, so it began afresh with the
 class FineTuning(Training):
     """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762).
 
-    A practised source also learns slowly and explores little. Its own steps are gone, and at a fresh learner's pace
-    the few new ones would overwrite what it knows.
+    Until it has been beaten, a practised source also learns slowly and explores little. Its own steps are gone, and at
+    a fresh learner's pace the few new ones would overwrite what it knows.
     """
 
     ranking: Guarded
@@ -41,10 +42,10 @@ class FineTuning(Training):
         critic, warm_up = carried_critic(start, setting), setting.transitions
         self._actor_from = max(len(warm_up.clock) + (WAIT if critic else FRESH_WAIT), budget.spent + 64)
         lineage = start.source.lineage if start.source else ()
-        self._practised = sum(entry.get("steps", 0) for entry in lineage) >= EARLY
+        self._practised = self._gentle = sum(entry.get("steps", 0) for entry in lineage) >= EARLY
         super().__init__(setting, start, budget)
         chance = float(warm_up.rewards.sum(dtype=float)) / int(np.count_nonzero(warm_up.clock == 0))
-        self.ranking = Guarded(Candidate(START, start.network, critic), list(start.returns), chance)
+        self.ranking = Guarded(Candidate(START, start.network, critic), start.returns, chance)
         self.agent.adopt(start.network if critic else _decisive(start.network, setting), critic)
 
     def episode(self, env: Environment) -> bool:
@@ -53,7 +54,12 @@ class FineTuning(Training):
         if overdue and not self.progress.abandoned and ranking.best() is ranking.start:
             self.progress.abandoned = True
             self.restart()
+        self._gentle = self._practised and not self.progress.abandoned and ranking.best() is ranking.start
         return super().episode(env)
+
+    def _episode_seed(self, greedy: bool) -> int:
+        rng = stream(self.setting.seed, "paired", self.ranking.episode) if greedy else self.rng
+        return int(rng.integers(2**31))
 
     def _remember(self, memory: Memory) -> None:
         old = self._latest()
@@ -62,7 +68,7 @@ class FineTuning(Training):
 
     def _rules(self) -> Rules:
         rules = super()._rules()
-        if self._practised and not self.progress.abandoned:
+        if self._gentle:
             rules = rules._replace(
                 critic_rate=min(rules.critic_rate, RATE) if self.ranking.start.critic else rules.critic_rate,
                 actor_rate=min(rules.actor_rate, RATE),

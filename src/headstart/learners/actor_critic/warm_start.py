@@ -22,7 +22,7 @@ from headstart.tasks.environment import Environment
 NEW_LOG_SPREAD = -1.0  # of the exploration in a continuous action that the source lacks
 RESCALED = 3  # rewards that differ by more than this factor in random play are taken to be in other units
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
-TRIES, PATIENCE = 20, 2000  # a start is abandoned once so many policies, and so many steps, have not improved on it
+TRIES, PATIENCE = 30, 2000  # a start is abandoned once so many policies, and so many steps, have not improved on it
 RATE, ENTROPY = 3e-4, -0.5  # the most, when learning goes on from a practised source
 GAP = 3  # between the logits of the best two choices, typically, when exploring a policy that never explored
 
@@ -32,8 +32,8 @@ ABANDONED = "Learning did not improve on the source, so it began afresh with the
 class FineTuning(Training):
     """A critic that does not know the target yet would wreck a good actor, so it learns first (arXiv 2412.07762).
 
-    Until it has been beaten, a practised source also learns slowly and explores little. Its own steps are gone, and at
-    a fresh learner's pace the few new ones would overwrite what it knows.
+    A practised source also learns slowly and explores little, until it is beaten or half its tries are over. Its own
+    steps are gone, and at a fresh learner's pace the few new ones would overwrite what it knows.
     """
 
     ranking: Guarded
@@ -50,11 +50,12 @@ class FineTuning(Training):
 
     def episode(self, env: Environment) -> bool:
         ranking, learned = self.ranking, self.budget.spent - self._actor_from
-        ranking.alone, overdue = learned < 0, learned >= PATIENCE and len(ranking.returns) >= TRIES
-        if overdue and not self.progress.abandoned and ranking.best() is ranking.start:
+        ranking.alone, tries = learned < 0, len(ranking.returns)
+        unbeaten = ranking.best() is ranking.start and not self.progress.abandoned
+        self._gentle = self._practised and unbeaten and tries < TRIES / 2
+        if unbeaten and tries >= TRIES and learned >= PATIENCE:
             self.progress.abandoned = True
             self.restart()
-        self._gentle = self._practised and not self.progress.abandoned and ranking.best() is ranking.start
         return super().episode(env)
 
     def _episode_seed(self, greedy: bool) -> int:

@@ -87,7 +87,8 @@ def _saving(scratch: list[Curve], auto: list[Curve], level: float | None = None)
     """The level, each arm's median steps to it, and their ratio."""
     level = median([curve.score[-1] for curve in scratch]) if level is None else level
     steps = [median([curve.reach(level) for curve in arm]) for arm in (scratch, auto)]
-    return [f"{level:.0f}", *(short(x) if math.isfinite(x) else "never" for x in steps), round(steps[0] / steps[1], 1)]
+    ratio = round(steps[0] / steps[1], 1) if all(map(math.isfinite, steps)) else ""
+    return [f"{level:.0f}", *(short(x) if math.isfinite(x) else "never" for x in steps), ratio]
 
 
 def _score(policy: Any, body: Body, seed: int) -> float:
@@ -164,7 +165,7 @@ def rows(seed: int) -> Iterator[tuple[str, str, functools.partial]]:
         return table, "untrained " * (measure is untrained) + name, lambda runs: (measure, measure(runs, *arguments))
 
     def built_in(pair: pairs.Pair) -> tuple[Body, Body, float]:
-        steps = 100_000 if pair.level in (475, -100) else 3_000_000 if "Car" in pair.name else 1_000_000
+        steps = 100_000 if pair.level in (475, -100) else 3_000_000
         return _built_in(pair.source, 1_000_000), _built_in(pair.target, steps), pair.level
 
     changed = bodies.heavier(HOPPER), bodies.heavier(WALKER), bodies.lamed(CHEETAH), WINDY

@@ -65,7 +65,7 @@ def test_the_papers_index_formulas(source, target, inputs, actions, method, copi
 def test_reservoir_copies_only_the_reservoir():
     old, new = transferred("reservoir", *CARS)
     np.testing.assert_array_equal(new.w, old.w)
-    assert not new.w_in.any() and not new.w_out.any() and (new.inputs, new.outputs) == (4, 5)
+    assert not np.isin(new.w_in, old.w_in).any() and not new.w_out.any() and (new.inputs, new.outputs) == (4, 5)
 
 
 @pytest.mark.parametrize("units", [1, 2, 6])

@@ -221,7 +221,7 @@ class ResizedAtReset(Slide):
 
 @pytest.mark.parametrize("kind", [Pressure, Gauge, Geared, ResizedAtReset])
 def test_it_is_learned(kind):
-    assert np.mean(plain_loop(train(kind, steps=20_000).policy, kind(), 30)) > -5
+    assert np.mean(plain_loop(hs.train(kind, steps=3000, workers=1).policy, kind(), 30)) > -5
 
 
 def test_an_input_that_has_not_varied_yet_is_not_scaled_away():

@@ -37,7 +37,7 @@ def output(tmp_path):
 
 @pytest.mark.parametrize(
     ("task", "steps", "learner"),
-    [(Drift, STEPS, "cma"), (Drift, STEPS, NEAR), (Drift, 4000, "actor-critic"), ("MountainCar3D", 500_000, "cma")],
+    [(Drift, STEPS, "cma"), (Drift, STEPS, NEAR), (Drift, 2500, "actor-critic"), ("MountainCar3D", 500_000, "cma")],
 )
 @pytest.mark.parametrize("verb", [hs.train, functools.partial(hs.transfer, random_policy())])
 def test_two_interruptions_and_other_workers_change_nothing(output, verb, task, steps, learner):

@@ -27,7 +27,7 @@ def warm_up(task: Task, seed: int, steps: int, episodes: int | None = None, hori
     It shows the inputs' spread, and how a task's inputs and actions hang together.
     """
     episodes = episodes or (EPISODES if task.compiled else steps)  # a body that soon falls needs many
-    keys = episode_keys(stream(seed, "survey"), min(episodes, steps))
+    keys = episode_keys(stream(seed, "survey"), min(episodes, steps))  # the stream's name fixes seeded results
     batch = random_batch(task, keys, horizon)
     return (CompiledEvaluator(task.compiled).record(batch, steps) if task.compiled else record(task, batch, steps))[1]
 

@@ -51,15 +51,6 @@ def test_an_edited_instance_is_played_as_it_is_whatever_the_workers(source):
     assert [summary["random"], summary["unchanged"], *(row["final"] for row in summary["methods"].values())] == [30] * 4
 
 
-def test_resuming_after_a_data_file_was_edited_is_refused(source, tmp_path):
-    options = SMALL | {"env": {"file": str(tmp_path / "price")}, "output": tmp_path / "study", "workers": 1}
-    (tmp_path / "price").write_text("1")
-    hs.compare(source, Meter, **options)
-    (tmp_path / "price").write_text("2")
-    with pytest.raises(hs.HeadstartError, match="other behaviour"):
-        hs.compare(source, Meter, **options | {"seeds": 3})
-
-
 class Priced(Meter):
     """Reads a table of later prices at each reset."""
 
@@ -71,13 +62,14 @@ class Priced(Meter):
         return super().reset(**options)
 
 
-def test_so_is_an_edit_that_the_first_episodes_do_not_reach(source, tmp_path):
-    options = SMALL | {"env": {"file": str(tmp_path / "prices")}, "output": tmp_path / "study", "workers": 1}
-    (tmp_path / "prices").write_text("1 1")
-    hs.compare(source, Priced, **options)
-    (tmp_path / "prices").write_text("1 2")
+@pytest.mark.parametrize(("kind", "before", "after"), [(Meter, "1", "2"), (Priced, "1 1", "1 2")])
+def test_resuming_after_a_data_file_was_edited_is_refused(source, tmp_path, kind, before, after):
+    options = SMALL | {"env": {"file": str(tmp_path / "price")}, "output": tmp_path / "study", "workers": 1}
+    (tmp_path / "price").write_text(before)
+    hs.compare(source, kind, **options)
+    (tmp_path / "price").write_text(after)
     with pytest.raises(hs.HeadstartError, match="other behaviour"):
-        hs.compare(source, Priced, **options | {"seeds": 3})
+        hs.compare(source, kind, **options | {"seeds": 3})
 
 
 class Rising(Meter):

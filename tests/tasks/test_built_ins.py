@@ -175,6 +175,15 @@ def test_keepaway_lasts_as_long_as_in_the_robocup_server():
     assert seconds_kept(hand_coded_keeper, 5) > 12
 
 
+def test_takers_do_not_turn_to_and_fro_beside_a_shielded_ball():
+    task, random = BUILT_IN["Keepaway3v2"], np.random.default_rng(0)
+    state = np.zeros(task.state_size)
+    for body, point in enumerate([(-0.04, 0.7), (0, 0), (9, 0), (-9, 4), (0.03, -0.64), (-0.23, -0.61)]):
+        state[keepaway.BODY * body : keepaway.BODY * body + 2] = point
+    state[keepaway.VELOCITY] = -0.27
+    assert any(task.step(state, 0, random)[1] for _ in range(30))
+
+
 def test_keepaway_inputs_by_hand():
     task = BUILT_IN["Keepaway3v2"]
     state, inputs = [0.0] * task.state_size, [0.0] * 13

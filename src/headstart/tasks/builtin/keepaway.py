@@ -5,8 +5,9 @@ A step lasts until a keeper has the ball again, and earns the cycles of 100 ms t
 ball leaves the field, or the takers have had it for four cycles. The inputs are in metres and degrees, with teammates
 and takers numbered from the nearest to the holder.
 
-Simpler than the server: sensing is exact, players pass through each other, a turn takes one cycle, a kick's strength
-does not depend on where the ball lies, a coin decides between two kicks at once, and a keeper starts with the ball.
+Simpler than the server: sensing is exact, players pass through each other, a moving player's turn takes one cycle, a
+kick's strength does not depend on where the ball lies, a coin decides between two kicks at once, and a keeper starts
+with the ball.
 
 A point or a velocity is a complex number.
 """
@@ -22,6 +23,7 @@ BALL_DECAY, BALL_NOISE, BALL_SPEED = 0.94, 0.05, 2.7  # the speed kept in a cycl
 PLAYER_DECAY, PLAYER_NOISE, DASH = 0.4, 0.1, 0.6
 REACH, KICK = 1.085, 2.2  # a kick changes the ball's velocity by at most so much in one cycle
 ON_COURSE = math.cos(math.radians(15))  # a player who faces further from its target must turn
+STILL = 0.01  # a slower one turns at once; or takers could turn to and fro for ever, beside a ball that is shielded
 LOST_AFTER = 4  # cycles
 
 # The state holds bodies, each with these points, and then the count of cycles that the takers have had the ball.
@@ -146,7 +148,10 @@ def _move(state: State, players: int, kick: complex, random: Random) -> None:
         if body == BALL:
             velocity = _scaled(velocity + kick, min(_length(velocity + kick), BALL_SPEED))
         elif _length(way) > 0.5:
-            if (way * heading.conjugate()).real < ON_COURSE * _length(way):
+            if _length(velocity) < STILL:
+                _put(state, body, HEADING, _scaled(way, 1.0))
+                velocity += _scaled(way, DASH)
+            elif (way * heading.conjugate()).real < ON_COURSE * _length(way):
                 _put(state, body, HEADING, _scaled(way, 1.0))
             else:
                 velocity += DASH * heading

@@ -4,13 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from methods.carts import GOOD, Cart, Rewired, score, source, trained, transferred
+from methods.carts import GOOD, Cart, Rewired, Switched, score, source, trained, transferred
 from reservoir.toys import random_network
 
 from headstart.learners.actor_critic import warm_start
+from headstart.learners.actor_critic.carrying import carried_practice
 from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.ranking import Candidate
+from headstart.learners.base import Setting
 from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.methods.context import TransferContext
+from headstart.reservoir.network import Scaler
+from headstart.reservoir.practice import ACTED
+from headstart.rollout.random_play import warm_up
+from headstart.tasks.resolve import resolve
 
 UNDONE = Mapping(
     (Copy((Link("obs[2]", "obs[0]", 1, -5), Link("obs[1]", "obs[1]", 0.01)), (Link("action", "action", 10),)),)
@@ -28,6 +35,51 @@ def test_the_critic_is_carried_along_the_mapping():
     new = transferred(old, Rewired, 400, "actor-critic", method="mapping", mapping=UNDONE).policy
     np.testing.assert_allclose(first_layer(new, [7, -20, 5.5], 0.3), first_layer(old, [0.5, -0.2], 0.3), atol=1e-4)
     assert all(np.array_equal(new.critic[name], old.critic[name]) for name in ("hidden", "value", "scale"))
+
+
+def carried(old, task, mapping):
+    task = resolve(task)
+    transitions = warm_up(task, 0, 200)
+    start = TransferContext(old, task, 0, None, Scaler.declared(task), transitions).wired("mapping", mapping)
+    practice = carried_practice(start, Setting(task, transitions, 0, None, True, None, None))
+    return practice, practice.inputs / start.network.scaler.gain + start.network.scaler.centre
+
+
+def test_the_sources_steps_are_carried_along_the_mapping():
+    old = trained()
+    new, (noise, speed, position) = (found := carried(old, Rewired, UNDONE))[0], found[1].T
+    acted = np.flatnonzero(new.status == ACTED)
+    assert len(acted) == 1500 and 0.7 < noise.std() < 1.3
+    np.testing.assert_allclose(position[acted + 1], position[acted] + speed[acted] / 1000, atol=0.01)
+    np.testing.assert_allclose(speed[acted + 1], 0.9 * speed[acted] + 20 * new.levels[acted, 0], atol=0.3)
+    np.testing.assert_allclose(new.rewards[acted], -abs(position - 5 + speed / 100)[acted + 1], atol=0.01)
+
+
+def test_carried_steps_change_the_kind_of_their_actions():
+    old, (_, right, left) = trained(), resolve(Switched).interface.actions
+    inputs, (push,) = tuple(map(Link, old.interface.inputs, old.interface.inputs)), old.interface.actions
+    links = Link(right, push, 1), Link(left, push, -1)
+    choices = carried(old, Switched, Mapping((Copy(inputs, links),)))[0]
+    assert np.array_equal(choices.levels @ [0, 1, -1], old.practice.levels[:, 0].round()) and choices.allowed.all()
+
+    switched = replace(source([[0, 0]] * 3, Switched), practice=choices)
+    links = Link(push, right, 0.5), Link(push, left, -1)
+    assert np.array_equal(
+        carried(switched, Cart, Mapping((Copy(inputs, links),)))[0].levels[:, 0], choices.levels @ [0, 0.5, -1]
+    )
+
+
+def test_an_interrupted_transfer_resumes_to_the_same_policy(tmp_path, monkeypatch):
+    def interrupt(done, total):
+        if done > 1000:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(warm_start, "WAIT", 200)
+    options = {"task": Rewired, "steps": 1200, "learner": "actor-critic", "method": "mapping", "mapping": UNDONE}
+    with pytest.raises(KeyboardInterrupt):
+        transferred(trained(), output=tmp_path / "run.npz", progress=interrupt, **options)
+    resumed = transferred(trained(), output=tmp_path / "run.npz", **options)
+    assert resumed.policy.stored().digest() == transferred(trained(), **options).policy.stored().digest()
 
 
 def test_a_source_without_a_critic_gets_one_before_its_actor_moves(monkeypatch):

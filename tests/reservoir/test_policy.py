@@ -20,6 +20,7 @@ from reservoir.toys import PLANE, THREE, Drift, hearing, random_policy
 import headstart as hs
 from headstart.reservoir.export import to_onnx
 from headstart.reservoir.network import Scaler
+from headstart.reservoir.practice import Practice
 
 OBSERVATIONS = [
     PLANE,
@@ -171,6 +172,21 @@ def test_a_critic_is_kept_as_it_is(tmp_path):
     critic = {"hidden": np.float32([[1, 2]]), "discount": np.array(0.1), "steps": np.array([2**40 + 1])}
     replace(random_policy(), critic=critic).save(tmp_path / "policy.npz")
     np.testing.assert_equal(pickle.loads(pickle.dumps(hs.load(tmp_path / "policy.npz"))).critic, critic)
+
+
+@pytest.mark.parametrize(
+    "fault", [None, {"status": np.int8([1, 1])}, {"rewards": np.float32([np.nan, 0])}, {"levels": np.zeros((2, 99))}]
+)
+def test_practice_is_kept_as_it_is_unless_it_is_damaged(tmp_path, fault):
+    policy = random_policy()
+    sizes = policy.network.inputs, policy.network.outputs, sum(policy.interface.groups)
+    practice = Practice(*(np.ones((2, size)) for size in sizes), np.r_[3, 0], np.r_[1, 1]).compact()
+    replace(policy, practice=practice._replace(**fault or {})).save(tmp_path / "policy.npz")
+    if fault:
+        with pytest.raises(hs.HeadstartError, match="its practice"):
+            hs.load(tmp_path / "policy.npz")
+    else:
+        np.testing.assert_equal(pickle.loads(pickle.dumps(hs.load(tmp_path / "policy.npz"))).practice, practice)
 
 
 def session_of(policy):

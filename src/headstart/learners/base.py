@@ -9,6 +9,7 @@ from headstart.learners.budget import Budget
 from headstart.mappings.mapping import Mapping
 from headstart.reservoir.network import Network, Scaler
 from headstart.reservoir.policy import ReservoirPolicy
+from headstart.reservoir.practice import Practice
 from headstart.rollout.batch import Evaluator, RolloutBatch, RolloutResult
 from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
@@ -69,6 +70,7 @@ class Learned:
 
     notes: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)  # as JSON values
+    practice: Practice | None = None  # for the policy to keep
 
 
 class Learner(Protocol):

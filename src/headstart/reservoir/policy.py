@@ -13,6 +13,7 @@ from headstart.core.storage import Stored
 from headstart.reservoir.agent import Agent
 from headstart.reservoir.batches import batch_size, pick, stack
 from headstart.reservoir.network import ACTION, FREE, MAX_UNITS, ROLES, Genes, Network, Scaler, spectral_radius
+from headstart.reservoir.practice import Practice
 from headstart.tasks.diagnostics import check_inputs
 from headstart.tasks.interface import MASK_KEY, Interface
 from headstart.tasks.transitions import Transitions
@@ -39,6 +40,7 @@ class ReservoirPolicy(Savable):
     transitions: Transitions  # a sample of its task, for learning mappings from it
     lineage: tuple[dict[str, Any], ...]  # each task that it learned on, the latest last
     critic: dict[str, np.ndarray] = field(default_factory=dict)  # the actor-critic's, for learning on
+    practice: Practice | None = None  # and likewise
 
     @property
     def scaler(self) -> Scaler:
@@ -101,7 +103,7 @@ class ReservoirPolicy(Savable):
         return _Episode(self.interface, self.network)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.interface, self.network, self.transitions, self.lineage, self.critic)
+        return type(self), (self.interface, self.network, self.transitions, self.lineage, self.critic, self.practice)
 
     def __repr__(self) -> str:
         return f"<ReservoirPolicy for {self.lineage[-1]['task']}, {self.network.units} units>"
@@ -130,6 +132,7 @@ class ReservoirPolicy(Savable):
         arrays = {"weights": network.weights, "roles": network.roles, "gain": self.scaler.gain}
         arrays |= {f"sample_{name}": array for name, array in sample.items()}
         arrays |= {"centre": _narrowed(self.scaler.centre), "sample_inputs": _narrowed(sample["inputs"])}
+        arrays |= {f"practice_{name}": a for name, a in self.practice._asdict().items()} if self.practice else {}
         return Stored(KIND, header, arrays | {f"critic_{name}": array for name, array in self.critic.items()})
 
     @classmethod
@@ -169,7 +172,11 @@ class ReservoirPolicy(Savable):
         if np.flatnonzero(network.roles == ACTION).tolist() not in ([], list(range(network.outputs))):
             raise ValueError("its first units must hear one action each, or none")
         sample = {name.removeprefix("sample_"): arrays[name] for name in shapes if name.startswith("sample_")}
-        return cls(interface, network, Transitions(**sample), lineage, critic)
+        practice = None
+        if "practice_status" in arrays:
+            practice = Practice(*(stored.arrays[f"practice_{name}"] for name in Practice._fields))
+            practice.check(inputs, network.outputs, sum(interface.groups))
+        return cls(interface, network, Transitions(**sample), lineage, critic, practice)
 
 
 def _narrowed(array: np.ndarray) -> np.ndarray:

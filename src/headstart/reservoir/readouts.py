@@ -36,7 +36,19 @@ class ActionLinks:
 
     def readout(self, network: Network, features: np.ndarray | None) -> np.ndarray:
         """The copy's value of each target action, in terms of the source's features, of which there may be a sample."""
-        values, (centre, half), (new_centre, new_half) = network.w_out.astype(float), self._old, self._new
+        return self._carried(network.w_out.astype(float), features)
+
+    def taken(self, levels: np.ndarray) -> np.ndarray:
+        """The levels of the target's actions that stand for each row of the source's."""
+        rows = self._carried(np.eye(levels.shape[1], 1 + levels.shape[1], 1), None)
+        values = rows[:, 0] + levels @ rows[:, 1:].T
+        steered, values[:, steered] = self.steered(levels)
+        for group in _groups(self._target, np.ones_like(self._linked)):
+            values[:, group] = np.eye(len(group))[values[:, group].argmax(1)]
+        return values
+
+    def _carried(self, values: np.ndarray, features: np.ndarray | None) -> np.ndarray:
+        (centre, half), (new_centre, new_half) = self._old, self._new
         rows, alike = np.zeros((len(self._linked), values.shape[1])), self._chosen | self._set
         if self._chosen.any():
             rows[: sum(self._target.groups)] = values[self._chosen.any(0)].mean(0)

@@ -1,7 +1,7 @@
 """One run from start to end: the warm-up, the choice of a start, learning, and the held-out tests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from headstart.core.problem import Resources
@@ -92,7 +92,7 @@ class Runner:
         details = {"transfer": str(start), "warm_up": len(transitions.clock)}
         if origin.sources:
             details["source"] = origin.sources.index(start.source) if start.source else None
-        final = policy()
+        final = replace(policy(), practice=learned.practice)
         return Run(final, final, budget.spent, tests.steps, tests.curve, notes, details | learned.details)
 
 

@@ -9,10 +9,11 @@ from headstart.core.streams import stream
 from headstart.learners.actor_critic.agent import GRADIENT, SLOW, WEIGHTS, Agent
 from headstart.learners.actor_critic.kernel.critic import LOUDNESS
 from headstart.learners.actor_critic.kernel.layers import BATCH, adam
-from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, Rules
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.replay import Replay
 from headstart.reservoir.network import Network
+from headstart.reservoir.practice import ACTED, TERMINAL
 from headstart.rollout.random_play import observed_scaler, warm_up
 from headstart.tasks.resolve import resolve
 

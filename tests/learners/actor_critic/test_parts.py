@@ -96,8 +96,30 @@ def test_a_full_buffer_forgets_its_older_half(task, monkeypatch):
 )
 def test_memory_holds_earlier_inputs_of_the_same_episode(task, memory, gain, expected):
     episodes = ([-1, 2, 3, 4], [0] * 3, [0] * 3, False), ([5, 6], [0], [0], False)
-    for replay in filled(task, *episodes, memory=memory), filled(task, *episodes).with_memory(memory):
+    for replay in filled(task, *episodes, memory=memory), filled(task, *episodes).alike(memory):
         np.testing.assert_allclose(replay.rows[:, 2] / gain, expected, atol=1e-3)
+
+
+def test_a_sources_rows_are_marked_and_fade_from_the_samples(task, monkeypatch):
+    monkeypatch.setattr(buffers, "FADED", 2)
+    practice = filled(task, ([7, 8, 9], [2, -1], [1, 2], True)).practice()
+    replay = filled(task, ([1, 2, 3], [0, 0], [5, 6], False)).alike(BLANK.with_sums(), practice)
+    assert replay.rows[:, 1].tolist() == [1, 2, 3] and replay.practice().rewards.tolist() == [5, 6, 0]
+    np.testing.assert_allclose(replay.table[:, 2] / GAIN, [0, 7, 15, 0, 1, 3], atol=0.01)
+    assert replay.table[:, 3:5].tolist() == [[1, 1], [1, -0.5], [1, 0], [0, 0], [0, 0], [0, 0]]
+    picks = replay.sample(stream(0), (10, BATCH))
+    assert set(picks.flat) == {0, 1, 3, 4} and np.mean(picks < 3) == 0.25
+
+
+def test_the_mark_of_a_sources_rows_is_no_part_of_the_policy(task):
+    practice = filled(task, ([7, 8, 9], [2, -1], [1, 2], True)).practice()
+    replay = filled(task, ([1, 2, 3], [0, 0], [5, 6], False)).alike(BLANK, practice)
+    agent = Agent(replay, 4, 16, stream(0))
+    agent.update(rules_for(task, Traits(0.0), 0)._replace(actor_follow=1.0), 50, stream(0))
+    network = agent.network()
+    agent.explore(replay.rows[1], np.zeros(1))
+    assert network.units == 4 and not network.w.any()
+    assert agent.action == pytest.approx(2 * np.tanh(network.w_out @ network.features(np.c_[2], np.r_[0])[0]), abs=1e-3)
 
 
 def late(task, pay):

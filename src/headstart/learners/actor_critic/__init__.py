@@ -48,4 +48,5 @@ class ActorCritic:
         training.traits.note_steps(training.replay)
         if not (training.traits.signals or training.traits.effort):
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")
-        return Learned(tuple(notes), {"episodes": training.progress.episodes, "memory": training.remembers})
+        details = {"episodes": training.progress.episodes, "memory": training.remembers}
+        return Learned(tuple(notes), details, training.agent.replay.practice())

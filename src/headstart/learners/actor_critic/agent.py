@@ -87,9 +87,9 @@ class Agent:
             self._revalue(centre + share * shift, scale + share * (max(spread, size) - scale))
 
     def learn(self, rules: Rules, picks: np.ndarray) -> None:
-        """Make one update for each row of `picks`, on those rows of the buffer. Its rules are in the values' scale."""
+        """Make one update for each row of `picks`, on those rows of the table. Its rules are in the values' scale."""
         update(
-            self._batch, self.shape, self.replay.ends, rules, self.replay.rows, picks, self.scaling, self.unit,
+            self._batch, self.shape, self.replay.ends, rules, self.replay.table, picks, self.scaling, self.unit,
             self.normals, self.actors, self.critics, self._actor_state, self._critic_state, self.temperatures,
             self.counts,
         )  # fmt: skip
@@ -106,7 +106,7 @@ class Agent:
     def normalise(self) -> None:
         """Scale the features as the buffer now has them, and correct the weights so that nothing changes."""
         replay, scaling = self.replay, self.scaling.astype(float)
-        rows = replay.rows[:: 1 + len(replay.rows) // 20_000 | 1]
+        rows = replay.table[:: 1 + len(replay.table) // 20_000 | 1]
         if not len(replay.steps):
             return
         features = rows[:, : self.shape.features]
@@ -128,7 +128,7 @@ class Agent:
         weights[:outputs, :seen] = self._unscaled(actor.direct[:outputs, :seen])
         weights[:outputs, seen + fixed :] = actor.readout[:outputs, :free]
         weights[outputs : outputs + fixed, : seen + fixed] = memory.weights
-        weights[outputs + fixed :, self._columns] = self._unscaled(actor.hidden[:, : self.shape.features])
+        weights[outputs + fixed :, self._columns] = self._heard(actor.hidden)
         return Network(weights, self.replay.scaler, memory.roles, squashed=bool(self.shape.continuous))
 
     def critic(self, discount: float) -> Arrays:
@@ -136,7 +136,7 @@ class Agent:
         (first, second, head), (inputs, features, _, continuous) = self.critics[SLOW], self.shape
         units, (centre, scale) = self.replay.memory.units + len(self.actors[SLOW].hidden), self.unit
         heard = np.zeros((*first.shape[:2], 1 + inputs + units), np.float32)
-        heard[..., self._columns] = self._unscaled(first[..., :features])
+        heard[..., self._columns] = self._heard(first)
         arrays = {
             "bias": heard[..., 0],
             "inputs": heard[..., 1 : 1 + inputs],
@@ -204,6 +204,10 @@ class Agent:
         """The matrices that multiply the features, and how many of them."""
         actor, features = self.actors[copy], self.shape.features
         return [(actor.hidden, features), (actor.direct, 1 + self.shape.inputs), (self.critics[copy].first, features)]
+
+    def _heard(self, weights: np.ndarray) -> np.ndarray:
+        """A first layer's weights for `_columns`. The mark of a source's rows is 0 in play, so it has none."""
+        return self._unscaled(weights[..., : self.shape.features])[..., : len(self._columns)]
 
     def _unscaled(self, weights: np.ndarray) -> np.ndarray:
         return _rescaled(weights, self.scaling[:, : weights.shape[-1]], _identity(weights))

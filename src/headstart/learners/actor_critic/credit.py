@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS, TERMINAL
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS
 from headstart.learners.actor_critic.replay import MOST_NUMBERS, Replay
+from headstart.reservoir.practice import ACTED, TERMINAL
 
 LATE = 0.5  # the least spread of the last rewards, as a share of that of the returns
 UNEXPLAINED = 0.2  # the most of their variance that a fit may leave in episodes that it has not seen

@@ -8,9 +8,10 @@ import math
 import numpy as np
 
 from headstart.core.streams import stream
-from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.replay import Replay
+from headstart.reservoir.practice import ACTED
 
 LEAST_GAIN = 0.08  # the share of a target's variance that a part must explain
 SURE_ROWS = 2500  # with fewer it must explain more, since a better part may not show yet
@@ -26,9 +27,9 @@ def needed_memory(replay: Replay, room: int) -> tuple[Memory, list[str]]:
     """The buffer's memory with the parts that its steps call for, in at most `room` units, and those parts' names."""
     if replay.shape.features > MOST_SHOWN or min(len(replay.steps), MOST_ROWS) < 4 * (replay.shape.features + CURVES):
         return replay.memory, []
-    sample = replay.with_memory(replay.memory, MOST_ROWS)
+    sample = replay.alike(replay.memory, most=MOST_ROWS)
     fit, least = _Fit(sample, thorough=False), LEAST_GAIN * max(1, SURE_ROWS / len(sample.rows))
-    options = {name: sample.with_memory(grown) for name, grown in _options(sample, fit).items() if grown.units <= room}
+    options = {name: sample.alike(grown) for name, grown in _options(sample, fit).items() if grown.units <= room}
     options = {name: grown for name, grown in options.items() if fit.gain(grown) > least}
     if not options:
         return replay.memory, []

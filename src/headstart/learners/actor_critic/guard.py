@@ -10,6 +10,7 @@ from headstart.learners.actor_critic.ranking import NEIGHBOURS, REPLAYS, Candida
 START = -1  # the number of a warm start
 SURE = 2  # standard errors
 ROUGH = 0.1  # the doubt in a single return, as a share of the start's lead over random play
+SLIGHT = 0.05  # a loss below this share of that lead may be risked
 
 
 class Guarded(Ranking):
@@ -64,9 +65,10 @@ class Guarded(Ranking):
         """On the episodes that both have played, or by a lead that the start's luck could not explain."""
         known = dict(self.start_returns)
         own, others = [*known.values()], [*returns.values()]
-        rough = ROUGH * (float(np.mean(own)) - self._chance)
+        lead = abs(float(np.mean(own)) - self._chance)
+        rough, slight = ROUGH * lead, SLIGHT * lead
         gains = [value - known[episode] for episode, value in returns.items() if episode in known]
-        if gains and np.mean(gains) > SURE * _doubt(gains, rough):
+        if gains and np.mean(gains) > max(SURE * _doubt(gains, rough) - slight, 0):
             return True
         doubt = math.hypot(float(np.std(own)), _doubt(own, rough), _doubt(others, rough))
         return len(own) >= REPLAYS and bool(np.mean(others) - np.mean(own) > SURE * doubt)

@@ -10,6 +10,7 @@ import numpy as np
 
 from headstart.learners.actor_critic.kernel import acting
 from headstart.learners.actor_critic.kernel.layers import padded
+from headstart.learners.actor_critic.kernel.update import Shape
 from headstart.reservoir.network import ACTION, FREE, MEMORY, Network
 
 GAIN = 0.001  # of a linear unit's inputs
@@ -87,14 +88,14 @@ class Memory:
         gates = self._showing_actions()._with(bias=-SHUT, inputs=inputs, units=SHUT * chosen)  # -1 unless chosen
         return gates._with(bias=TALLY_GAIN, units=TALLY_GAIN * np.eye(len(inputs)), first=self.units, leak=1)
 
-    def recaller(self) -> Callable[[np.ndarray, int, int], None]:
+    def recaller(self, shape: Shape) -> Callable[[np.ndarray, int, int], None]:
         """A function that fills in the shown units of a buffer's rows `first` to `end`, going on from its last call."""
         columns, units = np.nonzero(self.weights.T)  # in this order, no sum waits for the link before
         links = np.zeros(len(units), acting.LINK)
         links["unit"], links["column"], links["weight"] = units, columns, self.weights[units, columns]
         state = np.zeros((2, padded(self.weights.shape[1])), np.float32)
-        inputs, actions = self.inputs, self.actions
-        return lambda rows, first, end: acting.recall(rows, first, end, inputs, actions, links, self.shown, state)
+        actions = self.actions
+        return lambda rows, first, end: acting.recall(rows, first, end, shape, actions, links, self.shown, state)
 
     def _showing_actions(self) -> "Memory":
         return Memory(self.weights, self.roles, np.r_[self.shown, np.setdiff1d(np.arange(self.actions), self.shown)])

@@ -45,7 +45,8 @@ def restore(training: Training, state: Arrays) -> None:
         Candidate(number, network_from(f"network{number}_", state), under(f"critic{number}_", state))
         for number in lists["kept"]
     ]
-    training.replay = Replay(training.interface, training.replay.scaler, Memory(**under("memory_", state)))
+    rehearsed = None if training.progress.abandoned else training.replay.rehearsed
+    training.replay = Replay(training.interface, training.replay.scaler, Memory(**under("memory_", state)), rehearsed)
     training.replay.load(state["rows"])
     training.agent = Agent(training.replay, training.units, WIDTH, training.rng)
     if "credited" in state:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, TERMINAL, Rules
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, Rules
 from headstart.learners.actor_critic.replay import Replay
 from headstart.reservoir.actions import action_levels
+from headstart.reservoir.practice import TERMINAL
 from headstart.tasks.task import Task
 from headstart.tasks.transitions import Transitions
 

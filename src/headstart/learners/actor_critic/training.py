@@ -18,6 +18,7 @@ from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.agent import Agent as Player
 from headstart.reservoir.network import MAX_UNITS, Network
+from headstart.reservoir.practice import Practice
 from headstart.tasks.environment import Environment
 
 UNITS = WIDTH = 64
@@ -40,7 +41,7 @@ class Progress:
 
 
 class Training:
-    def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
+    def __init__(self, setting: Setting, start: WarmStart, budget: Budget, rehearsed: Practice | None = None) -> None:
         """A fresh actor and critics, with the start's scaler and memory, and room for its units."""
         self.setting, self.budget, self.interface = setting, budget, setting.task.interface
         self.progress, self.rng = Progress(budget.spent), stream(setting.seed, "start")
@@ -49,7 +50,7 @@ class Training:
         self.units = max(wanted, len(read_units(start.network)) * start.whole)
         self.ranking = Ranking()
         self.remembers: list[str] = []
-        self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network))
+        self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network), rehearsed)
         for played in setting.transitions, *start.played:
             self.replay.extend(played)
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
@@ -96,7 +97,7 @@ class Training:
             self._remember(memory)
 
     def _remember(self, memory: Memory) -> None:
-        self.replay = self.replay.with_memory(memory)
+        self.replay = self.replay.alike(memory, self.replay.rehearsed)
         self.restart()
 
     def _play(self, env: Environment, network: Network | None) -> float | None:
@@ -135,7 +136,8 @@ class Training:
             self.agent.normalise()
         if review := _passed(done, spent, 1.03):
             self.traits.note_steps(self.replay)
-        self.agent.update(self._rules(), min(updates_due(spent) - updates_due(done), MOST_UPDATES), self.rng)
+        due = round((updates_due(spent) - updates_due(done)) / (1 - self.replay.share))  # rehearsal comes on top
+        self.agent.update(self._rules(), min(due, MOST_UPDATES), self.rng)
         if review:
             self.offer()
         self.progress.updated = spent

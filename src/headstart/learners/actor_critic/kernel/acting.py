@@ -8,9 +8,10 @@ from headstart.core.jit import compiled
 from headstart.learners.actor_critic.kernel import actor
 from headstart.learners.actor_critic.kernel.actor import OUT, Actor
 from headstart.learners.actor_critic.kernel.layers import BATCH
-from headstart.learners.actor_critic.kernel.update import ACTED, REWARD, STATUS, Shape
+from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, Shape
 from headstart.reservoir.kernel.agent import tanh
 from headstart.reservoir.kernel.lanes import WIDTH, fma, rows_of
+from headstart.reservoir.practice import ACTED
 
 LINK = np.dtype([("unit", np.int32), ("column", np.int32), ("weight", np.float32)])  # a weight of the memory
 
@@ -20,7 +21,7 @@ def recall(
     rows: np.ndarray,
     first: int,
     end: int,
-    inputs: int,
+    shape: Shape,
     heard: int,
     links: np.ndarray,
     shown: np.ndarray,
@@ -30,7 +31,7 @@ def recall(
 
     state[0] is the features [1, inputs, units] that the memory multiplies, and state[1] its new units.
     """
-    features = 1 + inputs + len(shown)
+    inputs, features = shape.inputs, shape.features
     for row in range(first, end if len(shown) else first):
         fresh = row == 0 or rows[row - 1, STATUS] != ACTED
         for k in range(1 + inputs):

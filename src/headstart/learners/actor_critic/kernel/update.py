@@ -11,10 +11,10 @@ from headstart.learners.actor_critic.kernel.critic import LOUDNESS, TWINS, Criti
 from headstart.learners.actor_critic.kernel.intrinsics import nested, total
 from headstart.learners.actor_critic.kernel.layers import BATCH, adam, backward, plain, transpose
 from headstart.reservoir.kernel.lanes import fma, rows_of, where
+from headstart.reservoir.practice import ACTED, TERMINAL
 
 # A row of the buffer has the features, the action's levels, which discrete actions were allowed, and then these two.
 REWARD, STATUS = -2, -1
-CUT, ACTED, TERMINAL = range(3)  # a status: nothing is known of what followed; the next row followed; nothing could
 RETURN, BOOTSTRAP, ENTROPY = range(3)  # the rows of `Batch.sums`
 CENTRE, SCALE = range(2)  # a value is the centre, plus the scale times what a critic says
 DISCRETE, CONTINUOUS = range(2)  # each has a temperature
@@ -22,7 +22,7 @@ DISCRETE, CONTINUOUS = range(2)  # each has a temperature
 
 class Shape(NamedTuple):
     inputs: int  # K
-    features: int  # 1 + K + the fixed units
+    features: int  # 1 + K + the fixed units, and the mark of a source's rows if there are any
     discrete: int  # D
     continuous: int  # C
 

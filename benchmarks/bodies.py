@@ -75,7 +75,7 @@ class Rewired(gym.Wrapper):
         return (np.append(observation, self.noise.normal(size=4)) * self.scales + self.offsets)[self.order]
 
 
-HOPPER, WALKER = stock("Hopper-v5", 60_000), stock("Walker2d-v5", 60_000)
-CHEETAH = stock("HalfCheetah-v5", 60_000)
-LANDER, THROTTLED = stock("LunarLander-v3", 40_000), stock("LunarLanderContinuous-v3", 30_000)
-WINDY = stock("LunarLander-v3", 40_000, enable_wind=True, wind_power=20, turbulence_power=2)
+HOPPER, WALKER = stock("Hopper-v5", 100_000), stock("Walker2d-v5", 100_000)
+CHEETAH = stock("HalfCheetah-v5", 100_000)
+LANDER, THROTTLED = stock("LunarLander-v3", 50_000), stock("LunarLanderContinuous-v3", 50_000)
+WINDY = stock("LunarLander-v3", 100_000, enable_wind=True, wind_power=20, turbulence_power=2)

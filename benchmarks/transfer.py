@@ -69,7 +69,7 @@ class Runs:
 
 
 def _options(body: Body) -> dict[str, int]:
-    episodes = 6 if "Lander" in body.name else 2
+    episodes = 20 if "Lander" in body.name else 2
     if isinstance(body.make, CompiledTask):
         episodes = 500 if "Scheduling" in body.name else 100
     return {"steps": body.steps, "test_episodes": episodes, "workers": 1}
@@ -92,7 +92,7 @@ def _saving(scratch: list[Curve], auto: list[Curve], level: float | None = None)
 
 
 def _score(policy: Any, body: Body, seed: int) -> float:
-    episodes = 30 if "Lander" in body.name else 5
+    episodes = 200 if "Lander" in body.name else 5
     return float(hs.evaluate(policy, body.make, episodes=episodes, seed=seed, workers=1).mean())
 
 

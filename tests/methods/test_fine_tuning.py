@@ -105,6 +105,22 @@ def test_a_source_that_holds_learning_back_gives_way(monkeypatch):
     assert warm_start.ABANDONED in run.notes and score(run.policy) > -10
 
 
+class Flywheel(Cart):
+    """A push moves it at once, and then it drifts back. The cart's policy beats random play here."""
+
+    def step(self, action):
+        x, v = self.state
+        self.state = np.array([0.2 * x + 0.3 * self.push(action), -0.5 * v + self.np_random.normal(0, 0.05)])
+        self.clock += 1
+        return self.sensed(), -abs(self.state[0]), False, self.clock == self.length, {}
+
+
+def test_learning_begins_afresh_beside_a_source_from_an_unlike_task():
+    run = transferred(source([-0.5, 0]), Flywheel, 1200, "actor-critic")
+    assert warm_start.FOREIGN in run.notes
+    assert warm_start.FOREIGN not in transferred(trained(), lambda: Cart(gravity=1), 1200, "actor-critic").notes
+
+
 @pytest.mark.parametrize("method", ["reservoir", "random-reservoir"])
 def test_a_reservoir_becomes_the_memory(method):
     old = source(GOOD)
@@ -137,6 +153,7 @@ def guarded(start, other, paired=True):
         ([100], [200], False, START),
         ([100] * 3, [200], False, 0),
         ([100], [110], True, START),
+        ([100] * 2, [110] * 2, True, 0),
         ([100] * 5, [100] * 5, True, START),
         ([0, 100, 200], [20, 120, 220], True, 0),
         ([0, 100, 200], [20, 120, 220], False, START),
@@ -144,6 +161,16 @@ def guarded(start, other, paired=True):
 )
 def test_a_smaller_or_noisier_lead_needs_more_episodes_or_the_same_ones(start, other, paired, winner):
     assert guarded(start, other, paired).best().number == winner
+
+
+@pytest.mark.parametrize(
+    ("returns", "stalled"), [([50, 40, 40, 50], True), ([20, 30, 50, 60], False), ([104] * 4, True)]
+)
+def test_a_start_is_not_abandoned_while_learning_recovers(returns, stalled):
+    ranking = guarded([100], [], paired=False)
+    for number, value in enumerate(returns):
+        ranking.tell(Candidate(number, None, {}), value)
+    assert ranking.stalled() == stalled
 
 
 def test_the_start_plays_the_episode_of_one_that_is_ahead():

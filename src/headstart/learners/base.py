@@ -27,6 +27,7 @@ class WarmStart:
     mapping: Mapping | None = None
     source: ReservoirPolicy | None = None  # what it was made from
     learned: bool = False  # did making it take the warm-up's steps?
+    foreign: bool = False  # did those steps show its source's task to move quite otherwise?
     played: tuple[Transitions, ...] = ()  # the steps that choosing it took, which a learner may reuse
     returns: tuple[float, ...] = ()  # its own, among those
 

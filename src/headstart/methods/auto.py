@@ -8,6 +8,8 @@ from headstart.methods.context import TransferContext
 from headstart.methods.names import by_name, split
 from headstart.reservoir.network import MAX_UNITS
 
+ALIKE = 0.5  # the least that a related source's model foretells of the target, as a share of what it does at home
+
 
 def auto(context: TransferContext) -> list[WarmStart]:
     """The candidates, the likeliest first. There are none from a source that looks unrelated."""
@@ -16,8 +18,11 @@ def auto(context: TransferContext) -> list[WarmStart]:
             given = Mapping(tuple(replace(copy, actions=learned[0].copies[0].actions) for copy in given.copies))
         names = {split(given): "composed"} | {given: "your mapping"}
         return [context.wired(names[mapping], mapping) for mapping in reversed(names)]
+    foreign = context.matches.compared and context.matches.dynamics < ALIKE
     return [
-        context.wired(name, mapping, learned=name not in ("by name", "in order"))
+        replace(
+            context.wired(name, mapping, name not in ("by name", "in order")), foreign=foreign and name != "by name"
+        )
         for mapping, name in _named(context).items()
         if len(mapping.copies) == 1 or len(mapping.copies) * context.source.network.units < MAX_UNITS // 2
     ]

@@ -22,8 +22,8 @@ torch = pytest.importorskip("torch")
 RULES = Rules(
     discount=0.9, steps=3, pessimism=0.6, discrete_entropy=0.3, continuous_entropy=-1.0, critic_rate=0.0,
     actor_rate=0.0, actor_decay=0.0, effort=0.2, curiosity=0.01, gap=0.4, temperature_rate=0.0, actor_every=1,
+    critic_follow=0.0, actor_follow=0.0,  # so that the weights stay as they were
 )  # fmt: skip
-RULES = RULES._replace(critic_follow=0.0, actor_follow=0.0)  # so that the weights stay as they were
 CENTRE, SCALE = 2.0, 1.4
 GROUPS = slice(0, 3), slice(3, 5)
 TEMPERATURES = 0.5, 0.2

@@ -4,11 +4,13 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from scipy.signal import lfilter
 
 from headstart.core.streams import stream
 from headstart.learners.actor_critic import replay as buffers
 from headstart.learners.actor_critic.agent import WEIGHTS, Agent
 from headstart.learners.actor_critic.credit import redistributed
+from headstart.learners.actor_critic.difference import differs
 from headstart.learners.actor_critic.kernel.layers import BATCH
 from headstart.learners.actor_critic.kernel.update import RETURN, REWARD
 from headstart.learners.actor_critic.memory import GAIN, Memory
@@ -106,6 +108,8 @@ def test_a_sources_rows_are_marked_and_fade_from_the_samples(task, monkeypatch):
     replay = filled(task, ([1, 2, 3], [0, 0], [5, 6], False)).alike(BLANK.with_sums(), practice)
     assert replay.rows[:, 1].tolist() == [1, 2, 3] and replay.practice().rewards.tolist() == [5, 6, 0]
     np.testing.assert_allclose(replay.table[:, 2] / GAIN, [0, 7, 15, 0, 1, 3], atol=0.01)
+    assert not replay.table[:, 3].any()
+    replay.mark()
     assert replay.table[:, 3:5].tolist() == [[1, 1], [1, -0.5], [1, 0], [0, 0], [0, 0], [0, 0]]
     picks = replay.sample(stream(0), (10, BATCH))
     assert set(picks.flat) == {0, 1, 3, 4} and np.mean(picks < 3) == 0.25
@@ -114,12 +118,26 @@ def test_a_sources_rows_are_marked_and_fade_from_the_samples(task, monkeypatch):
 def test_the_mark_of_a_sources_rows_is_no_part_of_the_policy(task):
     practice = filled(task, ([7, 8, 9], [2, -1], [1, 2], True)).practice()
     replay = filled(task, ([1, 2, 3], [0, 0], [5, 6], False)).alike(BLANK, practice)
+    replay.mark()
     agent = Agent(replay, 4, 16, stream(0))
     agent.update(rules_for(task, Traits(0.0), 0)._replace(actor_follow=1.0), 50, stream(0))
     network = agent.network()
     agent.explore(replay.rows[1], np.zeros(1))
     assert network.units == 4 and not network.w.any()
     assert agent.action == pytest.approx(2 * np.tanh(network.w_out @ network.features(np.c_[2], np.r_[0])[0]), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"), [({}, False), ({"gusts": 0.5}, False), ({"force": 0.7}, True), ({"goal": 0.5}, True)]
+)
+def test_a_task_differs_if_its_physics_or_rewards_do_but_not_by_noise(task, change, expected):
+    def played(seed, force=1, goal=0, gusts=0.05):
+        rng = stream(seed)
+        actions = rng.uniform(-2, 2, 2000)
+        inputs = np.r_[0, lfilter([1], [1, -0.8], force * actions + rng.normal(0, gusts, 2000))]
+        return filled(task, (inputs, actions, -abs(inputs[1:] - goal), False))
+
+    assert differs(played(1, **change).alike(BLANK, played(0).practice())) == expected
 
 
 def late(task, pay):

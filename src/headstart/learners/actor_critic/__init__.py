@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from headstart.learners.actor_critic.resuming import restore, state_of
 from headstart.learners.actor_critic.training import Training
-from headstart.learners.actor_critic.warm_start import ABANDONED, FineTuning
+from headstart.learners.actor_critic.warm_start import ABANDONED, FOREIGN, FineTuning
 from headstart.learners.base import DEFAULT_STEPS, Learned, Setting, WarmStart
 from headstart.learners.budget import Budget
 from headstart.reservoir.network import Scaler
@@ -44,7 +44,7 @@ class ActorCritic:
         if not budget.reached:
             training.offer()
         notes = [f"The policy remembers {part}, which helped to predict the task." for part in training.remembers]
-        notes += [ABANDONED] * training.progress.abandoned
+        notes += [FOREIGN if start.foreign else ABANDONED] * training.progress.abandoned
         training.traits.note_steps(training.replay)
         if not (training.traits.signals or training.traits.effort):
             notes.insert(0, "Every step gave the same reward, so there was no signal to learn from.")

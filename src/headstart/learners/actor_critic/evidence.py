@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from headstart.core.streams import stream
-from headstart.learners.actor_critic.kernel.update import REWARD, STATUS
+from headstart.learners.actor_critic.kernel.update import STATUS
 from headstart.learners.actor_critic.memory import Memory
+from headstart.learners.actor_critic.regression import curves, outcomes, standard
 from headstart.learners.actor_critic.replay import Replay
 from headstart.reservoir.practice import ACTED
 
@@ -63,18 +63,17 @@ class _Fit:
         (inputs, features, discrete, continuous), rows, steps = sample.shape, sample.rows, sample.steps
         self._steps, self._features, self._rows, self._inputs = steps, features, rows, rows[:, 1 : 1 + inputs]
         self._room = min(MOST_COLUMNS, len(steps) // 5)
-        self._actions = _standard(rows[steps, features : features + discrete + continuous])
-        seen, changes = _standard(rows[steps, 1:features]), self._inputs[steps + 1] - self._inputs[steps]
+        self._actions = standard(rows[steps, features : features + discrete + continuous])
+        seen = standard(rows[steps, 1:features])
         present, now = np.hstack([seen, self._actions]), seen[:, :inputs]
-        weights = stream(0, "curves").standard_normal((1 + present.shape[1], self._room if thorough else CURVES))
-        curves = np.tanh(weights[0] + present @ weights[1:] / math.sqrt(present.shape[1]))
-        known = [np.ones((len(steps), 1)), present, curves, self._products(seen, self._actions)]
-        self._basis = _orthonormal(np.hstack(known + [self._products(now, now)] * thorough))
-        self._errors = self._unexplained(_standard(_clipped(np.column_stack([rows[steps, REWARD], changes]))))
+        known = [np.ones((len(steps), 1)), present, curves(present, self._room if thorough else CURVES)]
+        known += [self._products(seen, self._actions)] + [self._products(now, now)] * thorough
+        self._basis = _orthonormal(np.hstack(known))
+        self._errors = self._unexplained(outcomes(rows, steps, inputs))
 
     def gain(self, grown: Replay) -> float:
         """The share of the reward's variance, or of the changes', that the new units surely explain."""
-        new = _standard(grown.rows[self._steps, self._features : grown.shape.features])
+        new = standard(grown.rows[self._steps, self._features : grown.shape.features])
         crossed = np.hstack([new, self._products(new, self._actions)])
         return float(max(self._gains(crossed)[0], self._gains(new)[1:].mean()))
 
@@ -83,7 +82,7 @@ class _Fit:
         errors = self._errors[:, :1] * np.column_stack([np.ones(len(self._steps)), self._actions])
         starts = np.flatnonzero(np.r_[True, self._rows[:-1, STATUS] != ACTED])
         clock = self._steps - starts[np.searchsorted(starts, self._steps, "right") - 1]
-        inputs = _standard(self._inputs)
+        inputs = standard(self._inputs)
         matches = [errors[clock >= d].T @ inputs[self._steps[clock >= d] - d] for d in range(1, longest + 1)]
         return 1 + int(np.square(matches).sum(axis=(1, 2)).argmax())
 
@@ -102,16 +101,6 @@ class _Fit:
         lucky = basis.shape[1] + 3 * math.sqrt(2 * basis.shape[1])  # three deviations above a chi-square's mean
         explained, left = np.square(basis.T @ self._errors).sum(axis=0), np.square(self._errors).sum(axis=0)
         return (explained - left * lucky / (count - known)) / (count - known)
-
-
-def _standard(columns: np.ndarray) -> np.ndarray:
-    centred = columns - columns.mean(axis=0, dtype=float)
-    return centred / np.maximum(centred.std(axis=0), 1e-12)
-
-
-def _clipped(columns: np.ndarray) -> np.ndarray:
-    """Without the rarest values, which a few columns can fit by luck."""
-    return np.clip(columns, *np.quantile(columns, [0.02, 0.98], axis=0))
 
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:

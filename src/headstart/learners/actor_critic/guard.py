@@ -55,8 +55,21 @@ class Guarded(Ranking):
 
     def score(self) -> float | None:
         if (best := self.best()) is self.start:
-            return float(np.mean([value for _, value in self.start_returns])) if self.start_returns else None
+            return self._mean() if self.start_returns else None
         return self.worth((best or self.kept[0]).number)
+
+    def stalled(self) -> bool:
+        """Is the start unbeaten, and the later half of the candidates ahead of neither it nor the earlier half?"""
+        known, usual = dict(self.start_returns), self._mean()
+        gains = [own[0] - known.get(episode, usual) for episode, own in enumerate(self.returns)]
+        earlier, later = (float(half.mean()) for half in np.array_split(gains, 2))
+        return self.best() is self.start and later <= min(earlier, 0) + SLIGHT * self._lead()
+
+    def _mean(self) -> float:
+        return float(np.mean([value for _, value in self.start_returns]))
+
+    def _lead(self) -> float:
+        return abs(self._mean() - self._chance)
 
     def _played(self, candidate: Candidate) -> dict[int, float]:
         return dict(enumerate(self.returns[candidate.number], candidate.number))
@@ -65,8 +78,7 @@ class Guarded(Ranking):
         """On the episodes that both have played, or by a lead that the start's luck could not explain."""
         known = dict(self.start_returns)
         own, others = [*known.values()], [*returns.values()]
-        lead = abs(float(np.mean(own)) - self._chance)
-        rough, slight = ROUGH * lead, SLIGHT * lead
+        rough, slight = ROUGH * self._lead(), SLIGHT * self._lead()
         gains = [value - known[episode] for episode, value in returns.items() if episode in known]
         if gains and np.mean(gains) > max(SURE * _doubt(gains, rough) - slight, 0):
             return True

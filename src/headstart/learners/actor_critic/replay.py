@@ -18,8 +18,8 @@ REHEARSED, FADED = 0.5, 20_000  # the share of samples that are a source's, and 
 class Replay:
     """Rows are only ever appended, so a view of whole episodes never changes. `kernel.update` has their layout.
 
-    A source's practice may come before them. One more feature is then 1 in its rows and 0 in the others, so that the
-    networks can share what the two tasks have in common, and tell apart what they do not.
+    A source's practice may come before them. One more feature can mark its rows with a 1, so that the networks share
+    what the two tasks have in common, and tell apart what they do not.
     """
 
     def __init__(self, interface: Interface, scaler: Scaler, memory: Memory, rehearsed: Practice | None = None) -> None:
@@ -31,8 +31,7 @@ class Replay:
         self._earlier = np.zeros((0, self.shape.features + len(interface.actions) + discrete + 2), np.float32)
         if rehearsed:
             self._earlier = self._rows_of(rehearsed)
-            self._earlier[:, self.shape.features - 1] = 1
-        self._earlier_steps = np.flatnonzero(self._earlier[:, STATUS] == ACTED)
+        self.earlier_steps = np.flatnonzero(self._earlier[:, STATUS] == ACTED)
         self.load(self._earlier[:0])
 
     @property
@@ -53,7 +52,7 @@ class Replay:
     @property
     def share(self) -> float:
         """Of a sample, that is the source's."""
-        return REHEARSED * FADED / (FADED + self._count) if len(self._earlier_steps) else 0
+        return REHEARSED * FADED / (FADED + self._count) if len(self.earlier_steps) else 0
 
     def load(self, rows: np.ndarray, capacity: int = 0) -> None:
         """Hold just these rows of its own. Further capacity takes memory only as it is written."""
@@ -62,6 +61,10 @@ class Replay:
         self._rows, self._steps = self._table[first:], np.zeros(capacity, np.intp)
         self._size, self._count = len(rows), len(steps)
         self._table[:first], self.rows[:], self.steps[:] = self._earlier, rows, steps
+
+    def mark(self) -> None:
+        """Mark the source's rows from now on."""
+        self._earlier[:, self.shape.features - 1] = self._table[: len(self._earlier), self.shape.features - 1] = 1
 
     def observe(self, inputs: np.ndarray, allowed: np.ndarray) -> bool:
         """Begin an episode, or go on with one. False if an input is not finite."""
@@ -112,7 +115,7 @@ class Replay:
         """Steps in the table. Its own have chances in proportion to their places, so the latest are the likeliest."""
         picks = len(self._earlier) + self._steps[(self._count * np.sqrt(rng.random(size))).astype(np.intp)]
         if count := round(size[1] * self.share):
-            picks[:, :count] = rng.choice(self._earlier_steps, (size[0], count))
+            picks[:, :count] = rng.choice(self.earlier_steps, (size[0], count))
         return picks
 
     def _played(self, rows: np.ndarray) -> Practice:

@@ -48,6 +48,8 @@ def restore(training: Training, state: Arrays) -> None:
     rehearsed = None if training.progress.abandoned else training.replay.rehearsed
     training.replay = Replay(training.interface, training.replay.scaler, Memory(**under("memory_", state)), rehearsed)
     training.replay.load(state["rows"])
+    if training.progress.differs:
+        training.replay.mark()
     training.agent = Agent(training.replay, training.units, WIDTH, training.rng)
     if "credited" in state:
         training.agent.replay = copy.copy(training.replay)

@@ -37,6 +37,8 @@ class Progress:
     updated: int = 0  # the step up to which updates have been made
     examined: int = 0  # the rows in which memory was last looked for
     credited: int = 0  # the step at which late pay was last looked for
+    compared: int = 0  # the step at which the task was last compared with a source's
+    differs: bool = False  # has it been found to differ?
     abandoned: bool = False  # has a warm start given way to a fresh actor?
 
 
@@ -98,6 +100,8 @@ class Training:
 
     def _remember(self, memory: Memory) -> None:
         self.replay = self.replay.alike(memory, self.replay.rehearsed)
+        if self.progress.differs:
+            self.replay.mark()
         self.restart()
 
     def _play(self, env: Environment, network: Network | None) -> float | None:

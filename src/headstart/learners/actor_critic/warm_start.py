@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from headstart.core.streams import stream
+from headstart.learners.actor_critic import difference
 from headstart.learners.actor_critic.carrying import carried_critic, carried_practice
 from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.kernel.update import Rules
@@ -19,11 +20,12 @@ from headstart.reservoir.network import Network
 from headstart.tasks.environment import Environment
 
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
-TRIES, PATIENCE = 30, 2000  # a start is abandoned once so many policies, and so many steps, have not improved on it
+TRIES, PATIENCE = 30, 2000  # the policies, and the steps, after which a start that leads nowhere is abandoned
 OLDEST = 100_000  # steps: the most of a source's that count towards slowing down
 GAP = 3  # between the logits of the best two choices, typically, when exploring a policy that never explored
 
 ABANDONED = "Learning did not improve on the source, so it began afresh with the steps collected so far."
+FOREIGN = "The source's task moves unlike this one, so learning began afresh, with the source as the policy to beat."
 
 
 class FineTuning(Training):
@@ -37,23 +39,35 @@ class FineTuning(Training):
 
     def __init__(self, setting: Setting, start: WarmStart, budget: Budget) -> None:
         critic, warm_up = carried_critic(start, setting), setting.transitions
-        self._actor_from = max(len(warm_up.clock) + (WAIT if critic else FRESH_WAIT), budget.spent + 64)
+        wait = 0 if start.foreign else WAIT if critic else FRESH_WAIT
+        self._actor_from = max(len(warm_up.clock) + wait, budget.spent + 64)
         lineage = start.source.lineage if start.source else ()
         self._age = min(sum(entry.get("steps", 0) for entry in lineage), OLDEST)
-        super().__init__(setting, start, budget, carried_practice(start, setting))
+        super().__init__(setting, start, budget, None if start.foreign else carried_practice(start, setting))
         chance = float(warm_up.rewards.sum(dtype=float)) / int(np.count_nonzero(warm_up.clock == 0))
         self.ranking = Guarded(Candidate(START, start.network, critic), start.returns, chance)
-        self.agent.adopt(start.network if critic else _decisive(start.network, setting), critic)
+        self.progress.abandoned = start.foreign
+        if not start.foreign:
+            self.agent.adopt(start.network if critic else _decisive(start.network, setting), critic)
 
     def episode(self, env: Environment) -> bool:
         ranking, learned = self.ranking, self.budget.spent - self._actor_from
-        ranking.alone, tries = learned < 0, len(ranking.returns)
-        unbeaten = ranking.best() is ranking.start and not self.progress.abandoned
-        if unbeaten and tries >= TRIES and learned >= PATIENCE:
+        ranking.alone, tried = learned < 0, len(ranking.returns) >= TRIES and learned >= PATIENCE
+        if tried and not self.progress.abandoned and ranking.stalled():
             self.progress.abandoned = True
             self.replay = self.replay.alike(self.replay.memory)
             self.restart()
+        if self.replay.share and not self.progress.differs:
+            self._compare()
         return super().episode(env)
+
+    def _compare(self) -> None:
+        progress, steps = self.progress, self.budget.spent
+        if steps >= 1.5 * progress.compared and len(self.replay.steps) >= difference.LEAST_STEPS:
+            progress.compared, progress.differs = steps, difference.differs(self.replay)
+        if progress.differs:
+            self.replay.mark()
+            progress.credited = 0  # a copy with late pay moved has no marks yet
 
     def _episode_seed(self, greedy: bool) -> int:
         rng = stream(self.setting.seed, "paired", self.ranking.episode) if greedy else self.rng

@@ -33,6 +33,7 @@ class Matches(NamedTuple):
     # How much the source's model foretells under the first, as a share of what it does in its own task: from 0 to 1.
     dynamics: float = 0.0
     rewards: float = 0.0
+    compared: bool = True  # false if the steps were too few to tell, or the tasks too large
 
 
 def match(
@@ -53,7 +54,7 @@ def search(
     in_order, equal = Mapping.identity(source, target), same_spaces(source, target)
     steps = min(len(side.after(2)) for side in (source_transitions, target_transitions))
     if steps < MIN_STEPS or max(len(side.inputs) + len(side.actions) for side in (source, target)) > MAX_COLUMNS:
-        return Matches([in_order] if in_order.copies[0].actions else [])
+        return Matches([in_order] if in_order.copies[0].actions else [], compared=False)
     ours, theirs = Sample.of(source, source_transitions), Sample.of(target, target_transitions)
     pairer, reader = Pairer(ours, theirs), Reader(ours, theirs)
     groups = _groups(pairer, reader, theirs)

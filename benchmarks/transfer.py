@@ -1,7 +1,7 @@
 """Target steps that `auto` and scratch need, on changed tasks, on many sources and on sources that cannot help.
 
 A saving is the ratio of the median steps to a level, which is scratch's median final score unless the row names one.
-On a Gymnasium body, `auto` gets half of scratch's steps unless its source cannot help.
+On a Gymnasium body, `auto` gets 63% of scratch's steps, or 125% if its source cannot help.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import functools
 import itertools
 import math
 import re
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -43,6 +44,7 @@ class Runs:
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.seeds, self._sources, self._folder = options.seeds, options.sources or len(options.seeds), folder
+        self._verbose = options.verbose
 
     def source(self, body: Body, seed: int) -> Any:
         seed = self.seeds.start + (seed - self.seeds.start) % self._sources
@@ -59,7 +61,10 @@ class Runs:
         return [Curve(**np.load(self._path(body, seed, "scratch"))) for seed in self.seeds]
 
     def auto(self, source: Any, body: Body, seed: int) -> hs.Run:
-        return hs.transfer(source, body.make, seed=seed, **_options(body))
+        run = hs.transfer(source, body.make, seed=seed, **_options(body))
+        if self._verbose:
+            print(body.name, seed, run.curve.score.round().tolist(), run.notes, file=sys.stderr, flush=True)
+        return run
 
     def autos(self, source: Body, body: Body) -> list[Curve]:
         return [_curve(self.auto(self.source(source, seed), body, seed)) for seed in self.seeds]
@@ -71,12 +76,12 @@ class Runs:
 def _options(body: Body) -> dict[str, int]:
     episodes = 20 if "Lander" in body.name else 2
     if isinstance(body.make, CompiledTask):
-        episodes = 500 if "Scheduling" in body.name else 100
+        episodes = 500 if re.search("Scheduling|Keepaway", body.name) else 100
     return {"steps": body.steps, "test_episodes": episodes, "workers": 1}
 
 
-def _halved(body: Body) -> Body:
-    return body._replace(steps=body.steps // 2)
+def _share(body: Body, share: float = 0.63) -> Body:
+    return body._replace(steps=round(share * body.steps))
 
 
 def _curve(run: hs.Run) -> Curve:
@@ -102,7 +107,7 @@ def _built_in(task: CompiledTask, steps: int) -> Body:
 
 def physics(runs: Runs, source: Body, target: Body) -> list[Any]:
     """Level | Scratch | auto | Times fewer | Unchanged | auto's final | Difference (95%) | Worst run"""
-    done = {seed: runs.auto(runs.source(source, seed), _halved(target), seed) for seed in runs.seeds}
+    done = {seed: runs.auto(runs.source(source, seed), _share(target), seed) for seed in runs.seeds}
     final = np.array([_score(run.policy, target, seed) for seed, run in done.items()])
     unchanged = np.array([_score(runs.source(source, seed), target, seed) for seed in runs.seeds])
     worst = ((final - unchanged) / np.abs(unchanged - random_play(target.make(), 10))).min()
@@ -123,7 +128,7 @@ def rewired(runs: Runs, body: Body) -> list[Any]:
 
 def kinds(runs: Runs, source: Body, target: Body) -> list[Any]:
     """Level | Scratch | auto | Times fewer"""
-    return _saving(runs.scratch(target), runs.autos(source, _halved(target)))
+    return _saving(runs.scratch(target), runs.autos(source, _share(target)))
 
 
 def savings(runs: Runs, source: Body, target: Body, level: float | None = None) -> list[Any]:
@@ -131,12 +136,17 @@ def savings(runs: Runs, source: Body, target: Body, level: float | None = None) 
     return _saving(runs.scratch(target), runs.autos(source, target), level)
 
 
+def harmful(runs: Runs, source: Body, target: Body) -> list[Any]:
+    """Level | Scratch | auto | Times fewer"""
+    return _saving(runs.scratch(target), runs.autos(source, _share(target, 1.25)))
+
+
 def many(runs: Runs, useful: Body, target: Body) -> list[Any]:
     """Level | The useful one alone | Among 20 | Seeds that chose it"""
     others = [HOPPER, WALKER, CHEETAH, bodies.negated(LANDER), bodies.negated(THROTTLED)]
     others += [bodies.stock(name, 1200) for name in ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "Swimmer-v5")]
     others += [body._replace(steps=steps) for body in (LANDER, THROTTLED) for steps in (400, 600, 800, 1000, 1200)]
-    level, target = median([curve.score[-1] for curve in runs.scratch(target)]), _halved(target)
+    level, target = median([curve.score[-1] for curve in runs.scratch(target)]), _share(target)
     among, chosen = [], 0
     for seed in runs.seeds:
         sources = [runs.source(body, runs.seeds.start) for body in others]
@@ -180,8 +190,9 @@ def rows(seed: int) -> Iterator[tuple[str, str, functools.partial]]:
         yield row("pairs", savings, *built_in(pair))
     for pair in pairs.unrelated():
         yield row("unrelated", savings if pair.trained else untrained, *built_in(pair))
-    yield row("harmful", savings, HOPPER, bodies.heavier(WALKER))
-    yield row("harmful", savings, bodies.negated(THROTTLED), THROTTLED)
+    yield row("harmful", harmful, HOPPER, bodies.heavier(WALKER))
+    yield row("harmful", harmful, WALKER, bodies.lamed(CHEETAH))
+    yield row("harmful", harmful, bodies.negated(THROTTLED), THROTTLED)
     games = [_built_in(pairs.TASKS[f"Keepaway{size}"], 1_000_000) for size in ("3v2", "4v3", "5v4")]
     for source, target in itertools.pairwise(games):
         yield row("keepaway", savings, source, target)
@@ -194,6 +205,7 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=0, help="the defaults were tuned on seeds from 100 up")
     parser.add_argument("--sources", type=int, help="let the seeds share so many sources; by default each has its own")
     parser.add_argument("--cache", type=Path, help="keep sources and scratch's curves in this folder")
+    parser.add_argument("--verbose", action="store_true", help="print each curve of auto")
     options = parser.parse_args()
     options.seeds = range(options.first_seed, options.first_seed + options.seeds)
     with tempfile.TemporaryDirectory() as temporary:

@@ -155,8 +155,9 @@ def guarded(start, other, paired=True):
         ([100], [110], True, START),
         ([100] * 2, [110] * 2, True, 0),
         ([100] * 5, [100] * 5, True, START),
-        ([0, 100, 200], [20, 120, 220], True, 0),
-        ([0, 100, 200], [20, 120, 220], False, START),
+        ([0, 100, 200] * 2, [30, 130, 230] * 2, True, 0),
+        ([0, 100, 200] * 2, [30, 130, 230] * 2, False, START),
+        ([0, 200, 200], [150], True, START),
     ],
 )
 def test_a_smaller_or_noisier_lead_needs_more_episodes_or_the_same_ones(start, other, paired, winner):

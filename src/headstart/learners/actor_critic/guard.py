@@ -9,7 +9,7 @@ from headstart.learners.actor_critic.ranking import NEIGHBOURS, REPLAYS, Candida
 
 START = -1  # the number of a warm start
 SURE = 2  # standard errors
-ROUGH = 0.1  # the doubt in a single return, as a share of the start's lead over random play
+ROUGH = 0.1  # the least doubt in a single return, as a share of the start's lead over random play
 SLIGHT = 0.05  # a loss below this share of that lead may be risked
 
 
@@ -38,20 +38,22 @@ class Guarded(Ranking):
         if self.alone or not known:
             self.episode = max([-1, *known]) + 1
             return self.start
-        if self.kept and not self._beats_start(rival := self._played(self.kept[0])):
+        unbeaten = self.best() is self.start
+        for rival in [*map(self._played, self.kept[:1]), *self._recent()[:1]] if unbeaten else []:
             unpaired = [episode for episode in rival if episode not in known]
-            if unpaired and np.mean([*rival.values()]) > np.mean([*known.values()]):
-                self.episode = unpaired[0]
+            if unpaired and np.mean([*rival.values()]) > self._mean():
+                self.episode = unpaired[-1]
                 return self.start
-        candidate = super().doubtful()
+        candidate = None if unbeaten else super().doubtful()  # the latest is likelier to win than an old one
         self.episode = max(self._played(candidate)) + 1 if candidate else len(self.returns)
         return candidate
 
     def best(self) -> Candidate | None:
-        recent = {number: own[0] for number, own in list(enumerate(self.returns))[-NEIGHBOURS:]}
-        if len(recent) == NEIGHBOURS and super().best() is None and self._beats_start(recent):
+        ahead = any(map(self._beats_start, self._recent()))
+        if ahead and super().best() is None:
             return None
-        return next((each for each in self.kept if self._beats_start(self._played(each))), self.start)
+        winners = (each for each in self.kept if self._beats_start(self._played(each)))
+        return next(winners, None if ahead else self.start)
 
     def score(self) -> float | None:
         if (best := self.best()) is self.start:
@@ -71,6 +73,11 @@ class Guarded(Ranking):
     def _lead(self) -> float:
         return abs(self._mean() - self._chance)
 
+    def _recent(self) -> list[dict[int, float]]:
+        """The first returns of the last few candidates, and of the last many. They speak for the present actor."""
+        firsts = [(number, own[0]) for number, own in enumerate(self.returns)]
+        return [dict(firsts[-count:]) for count in (NEIGHBOURS, 3 * NEIGHBOURS) if len(firsts) >= count]
+
     def _played(self, candidate: Candidate) -> dict[int, float]:
         return dict(enumerate(self.returns[candidate.number], candidate.number))
 
@@ -78,11 +85,11 @@ class Guarded(Ranking):
         """On the episodes that both have played, or by a lead that the start's luck could not explain."""
         known = dict(self.start_returns)
         own, others = [*known.values()], [*returns.values()]
-        rough, slight = ROUGH * self._lead(), SLIGHT * self._lead()
+        rough, slight = max(ROUGH * self._lead(), float(np.std(own))), SLIGHT * self._lead()
         gains = [value - known[episode] for episode, value in returns.items() if episode in known]
         if gains and np.mean(gains) > max(SURE * _doubt(gains, rough) - slight, 0):
             return True
-        doubt = math.hypot(float(np.std(own)), _doubt(own, rough), _doubt(others, rough))
+        doubt = math.hypot(_doubt(own, rough), _doubt(others, rough))
         return len(own) >= REPLAYS and bool(np.mean(others) - np.mean(own) > SURE * doubt)
 
 

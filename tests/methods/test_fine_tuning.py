@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 from methods.carts import GOOD, Cart, Rewired, Switched, score, source, trained, transferred
 from reservoir.toys import random_network
 
@@ -13,9 +14,10 @@ from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.ranking import Candidate
 from headstart.learners.base import Setting
 from headstart.mappings.mapping import Copy, Link, Mapping
+from headstart.methods.auto import auto
 from headstart.methods.context import TransferContext
 from headstart.reservoir.network import Scaler
-from headstart.reservoir.practice import ACTED
+from headstart.reservoir.practice import ACTED, CUT, TERMINAL, Practice
 from headstart.rollout.random_play import warm_up
 from headstart.tasks.resolve import resolve
 
@@ -69,6 +71,25 @@ def test_carried_steps_change_the_kind_of_their_actions():
     )
 
 
+class Braked(Switched):
+    action_space = spaces.Discrete(2)
+
+
+def test_steps_that_the_target_could_not_take_are_cut_and_some_action_is_always_allowed():
+    old, (left, right) = source([[0, 0]] * 3, Switched), resolve(Braked).interface.actions
+    allowed = np.array([[1, 0, 0], [1, 1, 0], [1, 1, 1], [1, 1, 1]])
+    old = replace(old, practice=Practice(np.zeros((4, 2)), np.eye(4, 3), allowed, np.zeros(4), np.r_[1, 1, 1, 2]))
+    links = Link(right, old.interface.actions[1]), Link(left, old.interface.actions[2], offset=1.5)
+    new = carried(old, Braked, Mapping((Copy((), links),)))[0]
+    assert new.status.tolist() == [CUT, ACTED, ACTED, TERMINAL]
+    assert new.levels[1:3].tolist() == [[0, 1], [1, 0]] and new.allowed.tolist() == [[1, 1], [0, 1], [1, 1], [1, 1]]
+
+    old = trained()
+    new = carried(old, Cart, Mapping((Copy((), (Link("action", "action", 2),)),)))[0]
+    assert 0.5 < abs(old.practice.levels[new.status == ACTED]).max() < 0.61
+    assert abs(new.levels).max() == 1
+
+
 def test_an_interrupted_transfer_resumes_to_the_same_policy(tmp_path, monkeypatch):
     def interrupt(done, total):
         if done > 1000:
@@ -119,6 +140,13 @@ def test_learning_begins_afresh_beside_a_source_from_an_unlike_task():
     run = transferred(source([-0.5, 0]), Flywheel, 1200, "actor-critic")
     assert warm_start.FOREIGN in run.notes
     assert warm_start.FOREIGN not in transferred(trained(), lambda: Cart(gravity=1), 1200, "actor-critic").notes
+
+
+def test_a_task_that_shows_nothing_is_not_unlike_itself():
+    blind = type("Blind", (Cart,), {"sensed": lambda self: np.zeros(2)})
+    old, task = source(GOOD, blind), resolve(blind)
+    (start,) = auto(TransferContext(old, task, 0, None, old.scaler, warm_up(task, 0, 200)))
+    assert not start.foreign
 
 
 @pytest.mark.parametrize("method", ["reservoir", "random-reservoir"])

@@ -18,14 +18,13 @@ def auto(context: TransferContext) -> list[WarmStart]:
             given = Mapping(tuple(replace(copy, actions=learned[0].copies[0].actions) for copy in given.copies))
         names = {split(given): "composed"} | {given: "your mapping"}
         return [context.wired(names[mapping], mapping) for mapping in reversed(names)]
-    foreign = context.matches.compared and context.matches.dynamics < ALIKE
-    return [
-        replace(
-            context.wired(name, mapping, name not in ("by name", "in order")), foreign=foreign and name != "by name"
-        )
+    starts = [
+        context.wired(name, mapping, learned=name not in ("by name", "in order"))
         for mapping, name in _named(context).items()
         if len(mapping.copies) == 1 or len(mapping.copies) * context.source.network.units < MAX_UNITS // 2
     ]
+    unlike = context.matches.compared and context.matches.dynamics < ALIKE
+    return [replace(start, foreign=unlike and start.name != "by name") for start in starts]
 
 
 def _named(context: TransferContext) -> dict[Mapping, str]:

@@ -39,13 +39,25 @@ class ActionLinks:
         return self._carried(network.w_out.astype(float), features)
 
     def taken(self, levels: np.ndarray) -> np.ndarray:
-        """The levels of the target's actions that stand for each row of the source's."""
+        """The target's levels that stand for each row of the source's. For a choice without a link, all are 0."""
         rows = self._carried(np.eye(levels.shape[1], 1 + levels.shape[1], 1), None)
         values = rows[:, 0] + levels @ rows[:, 1:].T
-        steered, values[:, steered] = self.steered(levels)
+        steered, settings = self.steered(levels)
+        values[:, steered] = settings
         for group in _groups(self._target, np.ones_like(self._linked)):
-            values[:, group] = np.eye(len(group))[values[:, group].argmax(1)]
+            if self._chosen[group].any():
+                votes = levels @ self._chosen[group].T
+                values[:, group] = np.eye(len(group))[votes.argmax(1)] * votes.any(1, keepdims=True)
+            else:
+                values[:, group] = np.eye(len(group))[values[:, group].argmax(1)]
         return values
+
+    def allowed(self, allowed: np.ndarray) -> np.ndarray:
+        """Which discrete actions the target allows, for each row of the source's. Each group allows at least one."""
+        barred = (allowed == 0) @ self._chosen[: sum(self._target.groups), : allowed.shape[1]].T
+        for group in _groups(self._target, np.ones_like(self._linked)):
+            barred[:, group] &= ~barred[:, group].all(1, keepdims=True)
+        return ~barred
 
     def _carried(self, values: np.ndarray, features: np.ndarray | None) -> np.ndarray:
         (centre, half), (new_centre, new_half) = self._old, self._new

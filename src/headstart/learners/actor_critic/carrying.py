@@ -9,11 +9,12 @@ from headstart.learners.actor_critic.training import WIDTH
 from headstart.learners.base import Setting, WarmStart
 from headstart.reservoir.network import FREE
 from headstart.reservoir.policy import ReservoirPolicy
-from headstart.reservoir.practice import Practice
+from headstart.reservoir.practice import ACTED, CUT, Practice
 from headstart.reservoir.readouts import ActionLinks
 from headstart.reservoir.wiring import wiring
 
 NEW_LOG_SPREAD = -1.0  # of the exploration in a continuous action that the source lacks
+BEYOND = 1.2  # a step whose level would be further out of range is not rehearsed
 RESCALED = 3  # rewards that differ by more than this factor in random play are taken to be in other units
 
 
@@ -56,7 +57,8 @@ def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:
 def carried_practice(start: WarmStart, setting: Setting) -> Practice | None:
     """The source's steps in the target's terms, if it has any and there is one copy.
 
-    An input that the source lacks gets values from the warm-up, at random, so it tells nothing.
+    An input that the source lacks gets values from the warm-up, at random, so it tells nothing. A step whose action
+    the target lacks is cut out.
     """
     if not (start.source and start.source.practice and start.mapping and len(start.mapping.copies) == 1):
         return None
@@ -71,10 +73,11 @@ def carried_practice(start: WarmStart, setting: Setting) -> Practice | None:
             own = seen[:, source.interface.inputs.index(link.source)]
             inputs[:, target.inputs.index(link.target)] = (own - link.offset) / link.scale
     actions, discrete = ActionLinks(source.interface, target, copy), sum(target.groups)
-    barred = np.pad(old.allowed == 0, ((0, 0), (0, source.interface.continuous)))
-    allowed = np.ones((count, discrete)) if actions.cross else barred @ actions.levels()[:, 1 : 1 + discrete] == 0
     levels, rewards = actions.taken(old.levels.astype(float)), old.rewards * _reward_factor(source, setting)
-    return Practice(start.network.scaler.scaled(inputs), levels, allowed, rewards, old.status)
+    possible = (levels[:, :discrete].sum(1) == len(target.groups)) & (abs(levels) < BEYOND).all(1)
+    status = np.where(possible | (old.status != ACTED), old.status, CUT)
+    scaled = start.network.scaler.scaled(inputs)
+    return Practice(scaled, levels.clip(-1, 1), actions.allowed(old.allowed), rewards, status)
 
 
 def _reward_factor(source: ReservoirPolicy, setting: Setting) -> float:

@@ -38,13 +38,15 @@ class Guarded(Ranking):
         if self.alone or not known:
             self.episode = max([-1, *known]) + 1
             return self.start
-        unbeaten = self.best() is self.start
-        for rival in [*map(self._played, self.kept[:1]), *self._recent()[:1]] if unbeaten else []:
-            unpaired = [episode for episode in rival if episode not in known]
-            if unpaired and np.mean([*rival.values()]) > self._mean():
-                self.episode = unpaired[-1]
-                return self.start
-        candidate = None if unbeaten else super().doubtful()  # the latest is likelier to win than an old one
+        if self.best() is self.start:  # the next candidate is likelier to win than an old one, so none plays again
+            for rival in *map(self._played, self.kept[:1]), *self._recent()[:1]:
+                unpaired = [episode for episode in rival if episode not in known]
+                if unpaired and np.mean([*rival.values()]) > self._mean():
+                    self.episode = unpaired[-1]
+                    return self.start
+            candidate = None
+        else:
+            candidate = super().doubtful()
         self.episode = max(self._played(candidate)) + 1 if candidate else len(self.returns)
         return candidate
 
@@ -61,7 +63,7 @@ class Guarded(Ranking):
         return self.worth((best or self.kept[0]).number)
 
     def stalled(self) -> bool:
-        """Is the start unbeaten, and the later half of the candidates ahead of neither it nor the earlier half?"""
+        """Has learning neither beaten the start, nor gained more than slightly on it or on its own first half?"""
         known, usual = dict(self.start_returns), self._mean()
         gains = [own[0] - known.get(episode, usual) for episode, own in enumerate(self.returns)]
         earlier, later = (float(half.mean()) for half in np.array_split(gains, 2))

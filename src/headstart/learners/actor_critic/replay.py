@@ -7,7 +7,7 @@ from headstart.learners.actor_critic.kernel.update import REWARD, STATUS, Shape
 from headstart.learners.actor_critic.memory import Memory
 from headstart.reservoir.actions import action_ranges
 from headstart.reservoir.network import Scaler
-from headstart.reservoir.practice import ACTED, TERMINAL, Practice
+from headstart.reservoir.practice import ACTED, CUT, TERMINAL, Practice
 from headstart.tasks.interface import Interface
 from headstart.tasks.transitions import Transitions
 
@@ -127,7 +127,7 @@ class Replay:
         count, units = len(played.status), self.shape.features - 1 - self.shape.inputs
         parts = [np.ones(count, np.float32), played.inputs, np.zeros((count, units), np.float32), *played[1:]]
         rows = np.column_stack(parts).astype(np.float32, copy=False)
-        rows[-1:, STATUS] *= rows[-1:, STATUS] != ACTED
+        rows[-1:, STATUS][rows[-1:, STATUS] == ACTED] = CUT
         self._recall(rows, 0, count)
         return rows
 

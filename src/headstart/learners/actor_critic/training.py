@@ -39,7 +39,7 @@ class Progress:
     credited: int = 0  # the step at which late pay was last looked for
     compared: int = 0  # the step at which the task was last compared with a source's
     differs: bool = False  # has it been found to differ?
-    abandoned: bool = False  # has a warm start given way to a fresh actor?
+    abandoned: bool = False  # has a warm start given way to a fresh actor? A foreign one does at once.
 
 
 class Training:
@@ -47,7 +47,9 @@ class Training:
         """A fresh actor and critics, with the start's scaler and memory, and room for its units."""
         self.setting, self.budget, self.interface = setting, budget, setting.task.interface
         self.progress, self.rng = Progress(budget.spent), stream(setting.seed, "start")
-        self.traits = Traits(effort(setting.task, setting.transitions), signals=ENOUGH_SIGNALS * start.whole)
+        self.traits = Traits(
+            effort(setting.task, setting.transitions), signals=ENOUGH_SIGNALS * (start.whole and not start.foreign)
+        )
         wanted = UNITS if setting.units is None else setting.units
         self.units = max(wanted, len(read_units(start.network)) * start.whole)
         self.ranking = Ranking()

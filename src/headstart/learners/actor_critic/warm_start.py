@@ -55,7 +55,7 @@ class FineTuning(Training):
         ranking.alone, tried = learned < 0, len(ranking.returns) >= TRIES and learned >= PATIENCE
         if tried and not self.progress.abandoned and ranking.stalled():
             self.progress.abandoned = True
-            self.replay = self.replay.alike(self.replay.memory)
+            self.replay = self.replay.alike(self.replay.memory, rehearsed=None)
             self.restart()
         if self.replay.share and not self.progress.differs:
             self._compare()
@@ -63,8 +63,8 @@ class FineTuning(Training):
 
     def _compare(self) -> None:
         progress, steps = self.progress, self.budget.spent
-        if steps >= 1.5 * progress.compared and len(self.replay.steps) >= difference.LEAST_STEPS:
-            progress.compared, progress.differs = steps, difference.differs(self.replay)
+        if steps >= 1.5 * progress.compared and len(self.agent.replay.steps) >= difference.LEAST_STEPS:
+            progress.compared, progress.differs = steps, difference.differs(self.agent.replay)
         if progress.differs:
             self.replay.mark()
             progress.credited = 0  # a copy with late pay moved has no marks yet

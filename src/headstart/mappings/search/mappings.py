@@ -33,7 +33,7 @@ class Matches(NamedTuple):
     # How much the source's model foretells under the first, as a share of what it does in its own task: from 0 to 1.
     dynamics: float = 0.0
     rewards: float = 0.0
-    compared: bool = True  # false if the steps were too few to tell, or the tasks too large
+    compared: bool = True  # false if the steps were too few to tell, the inputs constant, or the tasks too large
 
 
 def match(
@@ -65,7 +65,7 @@ def search(
         if vouched and plain.copy.actions and plain.fit.gain + CLEARLY > rival:
             return _matches([Mapping((_filled(plain.copy, in_order, equal),)), *[in_order] * equal], plain)
     if not groups:
-        return Matches([in_order] * equal)
+        return Matches([in_order] * equal, compared=bool(ours.varies[: ours.inputs].any()))
 
     choices = itertools.product(*(readings[: MAPPINGS if len(groups) < 3 else 2] for readings in groups))
     ranked = sorted(choices, key=lambda choice: -sum(map(_merit, choice)))

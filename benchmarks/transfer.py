@@ -44,7 +44,7 @@ class Runs:
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.seeds, self._sources, self._folder = options.seeds, options.sources or len(options.seeds), folder
-        self._verbose = options.verbose
+        self.shift, self._verbose = options.shift, options.verbose
 
     def source(self, body: Body, seed: int) -> Any:
         seed = self.seeds.start + (seed - self.seeds.start) % self._sources
@@ -61,7 +61,7 @@ class Runs:
         return [Curve(**np.load(self._path(body, seed, "scratch"))) for seed in self.seeds]
 
     def auto(self, source: Any, body: Body, seed: int) -> hs.Run:
-        run = hs.transfer(source, body.make, seed=seed, **_options(body))
+        run = hs.transfer(source, body.make, seed=seed + self.shift, **_options(body))
         if self._verbose:
             print(body.name, seed, run.curve.score.round().tolist(), run.notes, file=sys.stderr, flush=True)
         return run
@@ -120,8 +120,8 @@ def rewired(runs: Runs, body: Body) -> list[Any]:
     """Share of the source's gain at 10k steps | Seeds at 90% | Each seed"""
     chance, shares = random_play(body.make(), 10), []
     for seed in runs.seeds:
-        source, target = runs.source(body, seed), bodies.rewired(body, seed)
-        run = hs.transfer(source, target.make, seed=seed, steps=10_000, test_episodes=1, workers=1)
+        source, target = runs.source(body, seed), bodies.rewired(body, seed + runs.shift)
+        run = hs.transfer(source, target.make, seed=seed + runs.shift, steps=10_000, test_episodes=1, workers=1)
         shares.append((_score(run.policy, target, seed) - chance) / (_score(source, body, seed) - chance))
     return [f"{median(shares):.0%}", sum(share >= 0.9 for share in shares), " ".join(f"{x:.0%}" for x in shares)]
 
@@ -205,6 +205,7 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=0, help="the defaults were tuned on seeds from 100 up")
     parser.add_argument("--sources", type=int, help="let the seeds share so many sources; by default each has its own")
     parser.add_argument("--cache", type=Path, help="keep sources and scratch's curves in this folder")
+    parser.add_argument("--shift", type=int, default=0, help="add this to the seeds of auto, to reuse a cache afresh")
     parser.add_argument("--verbose", action="store_true", help="print each curve of auto")
     options = parser.parse_args()
     options.seeds = range(options.first_seed, options.first_seed + options.seeds)

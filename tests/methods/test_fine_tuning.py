@@ -202,6 +202,11 @@ def test_a_start_is_not_abandoned_while_learning_recovers(returns, stalled):
     assert ranking.stalled() == stalled
 
 
+@pytest.mark.parametrize(("later", "winner"), [([60, 70], 0), ([20, 20, 20], START)])
+def test_a_policy_that_has_won_keeps_its_place_while_it_is_ahead(later, winner):
+    assert guarded([100], [200, *later]).best().number == winner
+
+
 def test_the_start_plays_the_episode_of_one_that_is_ahead():
     assert guarded([100], [90], paired=False).doubtful() is None
     ranking = guarded([100], [90, 130])

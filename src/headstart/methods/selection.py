@@ -9,13 +9,11 @@ import numpy as np
 from headstart.core.streams import stream
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
-from headstart.methods.cloning import Cloning
 from headstart.rollout.batch import UNLIMITED, RolloutBatch, episode_keys
 from headstart.rollout.random_play import HORIZON
 from headstart.tasks.transitions import Transitions
 
 STEPS = 3500  # no round of the choice begins that is likely to end beyond these
-CLONING_STEPS = 2000
 ROUNDS = 32
 ROUGH = 0.15  # the doubt in a gap after one or two episodes, as a share of the lead over random play
 SLIGHT = 0.05  # a gap that is surely below this share of that lead does not matter
@@ -43,9 +41,8 @@ def select(
         return first, [] if first.network.w.any() else [UNLINKED]
     selection = _Selection(candidates, setting, budget)
     chosen = selection.leader()
-    selection.settle(chosen)
     edge = selection.edge(chosen) if fallback else math.inf
-    best = replace(selection.candidates[chosen], returns=tuple(selection.whole[chosen]))
+    best = replace(candidates[chosen], returns=tuple(selection.whole[chosen]))
     notes = [CHOSEN[best.name]] if fallback else []
     if fallback and edge <= 0:
         best, notes = fallback, [USELESS]
@@ -56,7 +53,7 @@ class _Selection:
     """Candidates play the same episodes, a round at a time."""
 
     def __init__(self, candidates: Sequence[WarmStart], setting: Setting, budget: Budget) -> None:
-        self.candidates, self._setting, self._budget = list(candidates), setting, budget
+        self._candidates, self._setting, self._budget = candidates, setting, budget
         self._keys, self._end = episode_keys(stream(setting.seed, "selection"), 2 * ROUNDS), budget.spent + STEPS
         self._chance = _Chance(setting.transitions)
         self._episodes: list[list[Transitions]] = [[] for _ in candidates]
@@ -68,7 +65,7 @@ class _Selection:
 
         Episodes are cut, at first where the warm-up's are and then at twice the length in each round.
         """
-        alive, horizon = list(range(len(self.candidates))), HORIZON
+        alive, horizon = list(range(len(self._candidates))), HORIZON
         for _ in range(ROUNDS):
             if len(alive) == 1:
                 break
@@ -78,23 +75,11 @@ class _Selection:
             if max(sum(len(steps.clock) for steps in self._episodes[each]) for each in done) < HORIZON:
                 continue  # short episodes are cheap, and a few of them say little
             alive, horizon = self._survivors(done), min(2 * horizon, UNLIMITED)
-            self._budget.offer(self.candidates[alive[0]].network)
+            self._budget.offer(self._candidates[alive[0]].network)
             longest = [len(self._episodes[each][-1].clock) for each in alive]
             costs = np.cumsum([horizon if 2 * length == horizon else length for length in longest])
             alive = alive[: max(1, int(np.sum(costs <= self._end - self._budget.spent)))]
         return alive[0]
-
-    def settle(self, candidate: int) -> None:
-        """If its discrete choices set continuous actions, fit its readout to them on its own play."""
-        interface, budget = self._setting.task.interface, self._budget
-        if not (cloning := Cloning.of(self.candidates[candidate], interface)):
-            return
-        episodes, end = self._episodes[candidate], budget.spent + CLONING_STEPS
-        while budget.spent < end and len(episodes) < ROUNDS and self._play(candidate, 2 * HORIZON):
-            self.candidates[candidate] = cloning.fitted(Transitions.joined(episodes))
-            budget.offer(self.candidates[candidate].network)
-        self._episodes[candidate], self.whole[candidate], self._end = [], [], self._end + CLONING_STEPS
-        self._keys = self._keys[::-1]  # it is judged afresh, on episodes that it was not fitted to
 
     def edge(self, candidate: int) -> float:
         """Its mean lead over random play. It plays on while that is in doubt."""
@@ -118,7 +103,7 @@ class _Selection:
         if budget.over:
             return False
         keys = self._keys[len(episodes) : len(episodes) + 1]
-        batch = RolloutBatch.of([self.candidates[candidate].network], keys, horizon=horizon)
+        batch = RolloutBatch.of([self._candidates[candidate].network], keys, horizon=horizon)
         result, steps = self._setting.checkpoint.record(batch, budget.left)
         budget.spend(result.steps)
         self.played.append(steps)

@@ -42,8 +42,9 @@ class ActionLinks:
         """The target's levels that stand for each row of the source's. For a choice without a link, all are 0."""
         rows = self._carried(np.eye(levels.shape[1], 1 + levels.shape[1], 1), None)
         values = rows[:, 0] + levels @ rows[:, 1:].T
-        steered, settings = self.steered(levels)
-        values[:, steered] = settings
+        steered = self._steered.any(1)
+        amounts = levels @ ((self._scales + self._offsets) * self._steered)[steered].T
+        values[:, steered] = (amounts - self._new[0, steered]) / self._new[1, steered]
         for group in _groups(self._target, np.ones_like(self._linked)):
             if self._chosen[group].any():
                 votes = levels @ self._chosen[group].T
@@ -75,12 +76,6 @@ class ActionLinks:
         for k in np.flatnonzero(self._steered.any(1)).tolist():
             rows[k] = self._steering(k, values, features)
         return rows
-
-    def steered(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The target's rows that discrete actions set, and their levels for one-hot choices, as (T, those rows)."""
-        rows = np.flatnonzero(self._steered.any(1))
-        amounts = chosen @ ((self._scales + self._offsets) * self._steered)[rows].T
-        return rows, (amounts - self._new[0, rows]) / self._new[1, rows]
 
     def levels(self) -> np.ndarray:
         """(source actions, 1 + target actions): the levels that the source would hear, from 1 and the target's."""

@@ -13,7 +13,7 @@ from headstart.learners.actor_critic.replay import Replay
 BLOCK, FOLDS = 200, 4  # neighbouring steps err alike, so they are held out together
 LEAST_STEPS, MOST_STEPS, SOURCE_STEPS = 8 * BLOCK, 40 * BLOCK, 4000
 CURVES, MOST_COLUMNS = 200, 400
-SURE = 3  # standard errors
+SURE, FEW = 3, 4  # standard errors; with so few blocks, twice as many
 
 
 def differs(replay: Replay) -> bool:
@@ -32,7 +32,8 @@ def differs(replay: Replay) -> bool:
     pooled = _errors(shared, wanted, count)
     for terms in 1 + discrete + continuous, own.shape[1]:  # few terms show a change of the actions' effects sooner
         gains = pooled - _errors(np.hstack([shared, own[:, :terms]]), wanted, count)
-        if (gains.mean(axis=0) > SURE * gains.std(axis=0) / math.sqrt(len(gains)) + 1e-4).any():
+        doubts = gains.std(axis=0) / math.sqrt(len(gains))
+        if (gains.mean(axis=0) > SURE * (1 + FEW / len(gains)) * doubts + 1e-4).any():
             return True
     return False
 

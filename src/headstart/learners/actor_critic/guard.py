@@ -25,6 +25,7 @@ class Guarded(Ranking):
         self.start, self._chance = start, chance
         self.start_returns = [(-1 - place, value) for place, value in enumerate(returns)]  # with each one's episode
         self.alone = False  # is the actor still the start, so that there is no other to try?
+        self.beaten = False  # has another been surely better? Then it need only stay ahead.
         self.episode = 0  # the one that is to be played next
 
     def tell(self, candidate: Candidate, score: float) -> None:
@@ -32,13 +33,14 @@ class Guarded(Ranking):
             self.start_returns.append((self.episode, score))
         else:
             super().tell(candidate, score)
+        self.beaten = self.best() is not self.start
 
     def doubtful(self) -> Candidate | None:
         known = dict(self.start_returns)
         if self.alone or not known:
             self.episode = max([-1, *known]) + 1
             return self.start
-        if self.best() is self.start:  # the next candidate is likelier to win than an old one, so none plays again
+        if not self.beaten:  # the next candidate is likelier to win than an old one, so none plays again
             for rival in *map(self._played, self.kept[:1]), *self._recent()[:1]:
                 unpaired = [episode for episode in rival if episode not in known]
                 if unpaired and np.mean([*rival.values()]) > self._mean():
@@ -64,13 +66,17 @@ class Guarded(Ranking):
 
     def stalled(self) -> bool:
         """Has learning neither beaten the start, nor gained more than slightly on it or on its own first half?"""
-        known, usual = dict(self.start_returns), self._mean()
-        gains = [own[0] - known.get(episode, usual) for episode, own in enumerate(self.returns)]
+        gains = self._gains({number: own[0] for number, own in enumerate(self.returns)})
         earlier, later = (float(half.mean()) for half in np.array_split(gains, 2))
-        return self.best() is self.start and later <= min(earlier, 0) + SLIGHT * self._lead()
+        return not self.beaten and later <= min(earlier, 0) + SLIGHT * self._lead()
 
     def _mean(self) -> float:
         return float(np.mean([value for _, value in self.start_returns]))
+
+    def _gains(self, returns: dict[int, float]) -> list[float]:
+        """Over the start's return in the same episode, or else its mean."""
+        known, usual = dict(self.start_returns), self._mean()
+        return [value - known.get(episode, usual) for episode, value in returns.items()]
 
     def _lead(self) -> float:
         return abs(self._mean() - self._chance)
@@ -87,9 +93,12 @@ class Guarded(Ranking):
         """On the episodes that both have played, or by a lead that the start's luck could not explain."""
         known = dict(self.start_returns)
         own, others = [*known.values()], [*returns.values()]
+        ahead = bool(np.mean(self._gains(returns)) > 0)
+        if self.beaten or not ahead:
+            return ahead
         rough, slight = max(ROUGH * self._lead(), float(np.std(own))), SLIGHT * self._lead()
-        gains = [value - known[episode] for episode, value in returns.items() if episode in known]
-        if gains and np.mean(gains) > max(SURE * _doubt(gains, rough) - slight, 0):
+        paired = [value - known[episode] for episode, value in returns.items() if episode in known]
+        if paired and np.mean(paired) > max(SURE * _doubt(paired, rough) - slight, 0):
             return True
         doubt = math.hypot(_doubt(own, rough), _doubt(others, rough))
         return len(own) >= REPLAYS and bool(np.mean(others) - np.mean(own) > SURE * doubt)

@@ -22,7 +22,7 @@ def state_of(training: Training) -> Arrays:
         "progress": asdict(training.progress),
         "traits": asdict(training.traits),
         "remembers": training.remembers,
-        "ranking": {name: value for name, value in vars(ranking).items() if name.endswith("returns")},
+        "ranking": {name: value for name, value in vars(ranking).items() if name.endswith(("returns", "beaten"))},
         "kept": [candidate.number for candidate in ranking.kept],
     }
     state = {"lists": np.frombuffer(json.dumps(lists).encode(), np.uint8), "rows": training.replay.rows}

@@ -91,9 +91,10 @@ def _curve(run: hs.Run) -> Curve:
 def _saving(scratch: list[Curve], auto: list[Curve], level: float | None = None) -> list[Any]:
     """The level, each arm's median steps to it, and their ratio."""
     level = median([curve.score[-1] for curve in scratch]) if level is None else level
-    steps = [median([curve.reach(level) for curve in arm]) for arm in (scratch, auto)]
-    ratio = round(steps[0] / steps[1], 1) if all(map(math.isfinite, steps)) else ""
-    return [f"{level:.0f}", *(short(x) if math.isfinite(x) else "never" for x in steps), ratio]
+    before, after = (median([curve.reach(level) for curve in arm]) for arm in (scratch, auto))
+    over, before = ">" * math.isinf(before), min(before, scratch[0].steps[-1])
+    found = [short(after), f"{over}{before / after:.1f}"] if math.isfinite(after) else ["never", ""]
+    return [f"{level:.0f}", over + short(before), *found]
 
 
 def _score(policy: Any, body: Body, seed: int) -> float:

@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gymnasium import spaces
-from methods.carts import GOOD, Cart, Rewired, Switched, score, source, trained, transferred
+from methods.carts import GOOD, HARMFUL, Cart, Rewired, Switched, score, source, trained, transferred
 from reservoir.toys import random_network
 
 from headstart.learners.actor_critic import warm_start
 from headstart.learners.actor_critic.carrying import carried_practice
 from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.ranking import Candidate
+from headstart.learners.actor_critic.training import Training
 from headstart.learners.base import Setting
 from headstart.mappings.mapping import Copy, Link, Mapping
 from headstart.methods.auto import auto
 from headstart.methods.context import TransferContext
+from headstart.methods.selection import USELESS
 from headstart.reservoir.network import Scaler
 from headstart.reservoir.practice import ACTED, CUT, TERMINAL, Practice
 from headstart.rollout.random_play import warm_up
@@ -140,6 +142,19 @@ def test_learning_begins_afresh_beside_a_source_from_an_unlike_task():
     run = transferred(source([-0.5, 0]), Flywheel, 1200, "actor-critic")
     assert warm_start.FOREIGN in run.notes
     assert warm_start.FOREIGN not in transferred(trained(), lambda: Cart(gravity=1), 1200, "actor-critic").notes
+
+
+def test_the_steps_of_a_useless_source_neither_teach_nor_age_the_learner(monkeypatch):
+    seen, episode = [], Training.episode
+
+    def watched(self, env):
+        seen.append((self.budget.spent, self.steps, len(self.replay.steps)))
+        return episode(self, env)
+
+    monkeypatch.setattr(Training, "episode", watched)
+    assert USELESS in transferred(source(HARMFUL), Cart, 800, "actor-critic").notes
+    spent, steps, buffered = seen[0]
+    assert spent > steps == buffered == 200
 
 
 def test_a_task_that_shows_nothing_is_not_unlike_itself():

@@ -45,8 +45,9 @@ def select(
     best = replace(candidates[chosen], returns=tuple(selection.whole[chosen]))
     notes = [CHOSEN[best.name]] if fallback else []
     if fallback and edge <= 0:
-        best, notes = fallback, [USELESS]
-    return replace(best, played=tuple(selection.played)), notes
+        return fallback, [USELESS]
+    # A fresh learner would take after what an unrelated source did, such as lying on its back.
+    return replace(best, played=() if best.foreign else tuple(selection.played)), notes
 
 
 class _Selection:

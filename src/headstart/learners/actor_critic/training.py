@@ -57,8 +57,14 @@ class Training:
         self.replay = Replay(self.interface, start.network.scaler, Memory.of(start.network), rehearsed)
         for played in setting.transitions, *start.played:
             self.replay.extend(played)
+        self._unused = budget.spent - len(self.replay.steps)
         self.agent = Agent(self.replay, self.units, WIDTH, self.rng)
         self.traits.note_steps(self.replay)
+
+    @property
+    def steps(self) -> int:
+        """Those that set the pace: all but the ones spent on sources that were turned down."""
+        return self.budget.spent - self._unused
 
     def episode(self, env: Environment) -> bool:
         """Explore, or try a candidate. False if the budget ended the episode."""
@@ -137,7 +143,7 @@ class Training:
         return int(self.rng.integers(2**31))
 
     def _learn(self) -> None:
-        done, spent = self.progress.updated, self.budget.spent
+        done, spent = self.progress.updated, self.steps
         if _passed(done, spent, 1.1):
             self.agent.normalise()
         if review := _passed(done, spent, 1.03):
@@ -149,7 +155,7 @@ class Training:
         self.progress.updated = spent
 
     def _rules(self) -> Rules:
-        return rules_for(self.setting.task, self.traits, self.budget.spent)
+        return rules_for(self.setting.task, self.traits, self.steps)
 
 
 def _passed(before: int, now: int, ratio: float) -> bool:

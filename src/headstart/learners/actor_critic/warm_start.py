@@ -79,7 +79,7 @@ class FineTuning(Training):
         self.agent.adopt(old.network, old.critic)
 
     def _rules(self) -> Rules:
-        rules = rules_for(self.setting.task, self.traits, self.budget.spent + self._age * (not self.progress.abandoned))
+        rules = rules_for(self.setting.task, self.traits, self.steps + self._age * (not self.progress.abandoned))
         if not self.ranking.start.critic:  # a new one has everything to learn
             rules = rules._replace(critic_rate=super()._rules().critic_rate)
         return rules._replace(actor_every=0) if self.budget.spent < self._actor_from else rules

@@ -15,7 +15,6 @@ from headstart.tasks.transitions import Transitions
 EARLY = 10_000  # steps, after which updates become fewer and smaller
 LEAST_UPDATES, EARLY_UPDATES = 0.5, 4.0  # for each step
 FIRST_RATE = 2e-3
-FIRST_FOLLOW, LAST_FOLLOW = 1e-2, 1e-3  # the policy is an average of actors, and a longer one falls less often
 SHORTEST, HORIZON, LONGEST = 10, 100, 1000  # steps, over which a reward's weight falls to a third
 DISCRETE_ENTROPY = 0.35  # as a share of the most there can be
 BOLD, FINE, FINEST = 0.2, -0.4, -1.0  # the entropy of a continuous action: at first, one or the other, and in the end
@@ -76,7 +75,6 @@ def rules_for(task: Task, traits: Traits, steps: int) -> Rules:
         continuous_entropy=(entropy + (FINEST - entropy) * steps / (steps + COOLING)) * interface.continuous,
         critic_rate=rate,
         actor_rate=rate,
-        actor_follow=max(FIRST_FOLLOW / (1 + steps / EARLY), LAST_FOLLOW),
         actor_decay=0.12 if traits.terminates else 0.03,
         effort=traits.effort,
         curiosity=CURIOSITY / 2**traits.signals / len(interface.inputs) if traits.signals < ENOUGH_SIGNALS else 0.0,

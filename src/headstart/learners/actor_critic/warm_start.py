@@ -11,7 +11,7 @@ from headstart.learners.actor_critic.guard import START, Guarded
 from headstart.learners.actor_critic.kernel.update import Rules
 from headstart.learners.actor_critic.memory import Memory
 from headstart.learners.actor_critic.ranking import Candidate
-from headstart.learners.actor_critic.rules import rules_for
+from headstart.learners.actor_critic.rules import EARLY, rules_for
 from headstart.learners.actor_critic.training import Training
 from headstart.learners.base import Setting, WarmStart
 from headstart.learners.budget import Budget
@@ -22,6 +22,7 @@ from headstart.tasks.environment import Environment
 WAIT, FRESH_WAIT = 1000, 2000  # the steps of the source's own play on which a carried and a new critic learn alone
 TRIES, PATIENCE = 30, 2000  # the policies, and the steps, after which a start that leads nowhere is abandoned
 OLDEST = 100_000  # steps: the most of a source's that count towards slowing down
+LEAST_FOLLOW = 1e-3  # an old actor gets many more updates for each step than it did, so its average must be longer
 GAP = 3  # between the logits of the best two choices, typically, when exploring a policy that never explored
 
 ABANDONED = "Learning did not improve on the source, so it began afresh with the steps collected so far."
@@ -79,7 +80,11 @@ class FineTuning(Training):
         self.agent.adopt(old.network, old.critic)
 
     def _rules(self) -> Rules:
-        rules = rules_for(self.setting.task, self.traits, self.steps + self._age * (not self.progress.abandoned))
+        if self.progress.abandoned:
+            return super()._rules()
+        steps = self.steps + self._age
+        rules = rules_for(self.setting.task, self.traits, steps)
+        rules = rules._replace(actor_follow=max(rules.actor_follow / (1 + steps / EARLY), LEAST_FOLLOW))
         if not self.ranking.start.critic:  # a new one has everything to learn
             rules = rules._replace(critic_rate=super()._rules().critic_rate)
         return rules._replace(actor_every=0) if self.budget.spent < self._actor_from else rules

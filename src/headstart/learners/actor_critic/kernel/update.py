@@ -37,14 +37,14 @@ class Rules(NamedTuple):
     continuous_entropy: float
     critic_rate: float
     actor_rate: float
-    actor_follow: float  # how fast the slow copy follows
     actor_decay: float  # without it the weights grow until the units saturate, and learning stalls
     effort: float  # what the square of a continuous level costs at once; the critics learn the rest of a value
     curiosity: float  # a reward for the square of each normalised input
     gap: float = 0.25  # the share of an action's disadvantage that is added to its target (Bellemare et al., 2016)
     critic_decay: float = 0.02
     temperature_rate: float = 5e-3
-    critic_follow: float = 0.03
+    critic_follow: float = 0.03  # how fast the slow copies follow
+    actor_follow: float = 0.01
     actor_every: int = 2  # updates; 0 for never
 
 

@@ -41,6 +41,15 @@ def test_a_policy_with_a_critic_learns_on():
     assert run.policy.critic and run.score > -500  # random play gets -1,200
 
 
+def test_a_policy_keeps_the_steps_that_it_practised():
+    policy = hs.load(HERE / "reservoir-policy-2-practice.npz")
+    practice, acted = policy.practice, policy.practice.status == 1
+    cosine, sine, speed = (practice.inputs / policy.scaler.gain + policy.scaler.centre).T
+    costs = np.arctan2(sine, cosine) ** 2 + 0.1 * speed**2 + 0.004 * practice.levels[:, 0] ** 2  # Pendulum's
+    assert acted.sum() == 400
+    np.testing.assert_allclose(practice.rewards[acted], -costs[acted], atol=0.03)
+
+
 def test_a_mapping():
     mapping, source = hs.Mapping.load(HERE / "mapping.json"), HERE / "reservoir-policy.npz"
     assert [[link.target for link in copy.inputs] for copy in mapping.copies] == [["x", "vx"], ["y", "vy"]]

@@ -7,6 +7,7 @@ import numpy as np
 from headstart.core.streams import stream
 from headstart.learners.actor_critic.training import WIDTH
 from headstart.learners.base import Setting, WarmStart
+from headstart.mappings.mapping import Copy
 from headstart.reservoir.network import FREE
 from headstart.reservoir.policy import ReservoirPolicy
 from headstart.reservoir.practice import ACTED, CUT, Practice
@@ -23,15 +24,15 @@ def carried_critic(start: WarmStart, setting: Setting) -> dict[str, np.ndarray]:
 
     It is empty if the source has none, or if there are several copies or actions of another kind.
     """
-    if not (start.source and start.source.critic and start.mapping and len(start.mapping.copies) == 1):
+    if not (start.source and start.source.critic and start.mapping and (copy := _only_copy(start))):
         return {}
     source, target, critic = start.source, setting.task.interface, start.source.critic
     if critic["hidden"].shape[1] != WIDTH:
         return {}
-    actions = ActionLinks(source.interface, target, start.mapping.copies[0])
+    actions = ActionLinks(source.interface, target, copy)
     wired, (heard,) = wiring(source.network, source.interface, target, start.mapping, start.network.scaler)
     fixed = wired.roles != FREE, start.network.roles != FREE  # pruning takes free units, which no critic hears
-    if actions.cross or not start.mapping.copies[0].actions or fixed[0].sum() != fixed[1].sum():
+    if actions.cross or fixed[0].sum() != fixed[1].sum():
         return {}
 
     first = np.concatenate([critic["bias"][..., None], critic["inputs"], critic["units"]], axis=-1) @ heard
@@ -60,12 +61,10 @@ def carried_practice(start: WarmStart, setting: Setting) -> Practice | None:
     An input that the source lacks gets values from the warm-up, at random, so it tells nothing. A step whose action
     the target lacks is cut out.
     """
-    if not (start.source and start.source.practice and start.mapping and len(start.mapping.copies) == 1):
+    if not (start.source and start.source.practice and (copy := _only_copy(start))):
         return None
-    source, old, (copy,) = start.source, start.source.practice, start.mapping.copies
+    source, old = start.source, start.source.practice
     target, count = setting.task.interface, len(old.status)
-    if not copy.actions:
-        return None
     inputs = stream(setting.seed, "practice").choice(setting.transitions.inputs, count).astype(float)
     seen, terms = old.inputs / source.scaler.gain + source.scaler.centre, Counter(link.source for link in copy.inputs)
     for link in reversed(copy.inputs):  # a target input's first link decides
@@ -78,6 +77,12 @@ def carried_practice(start: WarmStart, setting: Setting) -> Practice | None:
     status = np.where(possible | (old.status != ACTED), old.status, CUT)
     scaled = start.network.scaler.scaled(inputs)
     return Practice(scaled, levels.clip(-1, 1), actions.allowed(old.allowed), rewards, status)
+
+
+def _only_copy(start: WarmStart) -> Copy | None:
+    """The mapping's copy, if it has just one and that links an action."""
+    copies = start.mapping.copies if start.mapping else ()
+    return copies[0] if len(copies) == 1 and copies[0].actions else None
 
 
 def _reward_factor(source: ReservoirPolicy, setting: Setting) -> float:

@@ -17,7 +17,7 @@ from headstart.core.jit import OPTIONS, inlined
 from headstart.core.numba_internals import module_being_typed
 from headstart.reservoir.kernel import lane_view, trig
 
-_CLASSIC_CONTROL = {  # for what would keep a task's loop scalar, or what Numba lacks for single numbers
+_STAND_INS = {  # for what would keep a task's loop scalar, or what Numba lacks for single numbers
     id(math.sin): trig.sin,
     id(math.cos): trig.cos,
     id(np.sin): trig.sin,
@@ -58,7 +58,7 @@ class _Copier:
         if isinstance(value, types.FunctionType) and not (value.__module__ or "").startswith(("numpy", "numba")):
             return self._function(value)
         self.reached.append(_contents(value))
-        return _CLASSIC_CONTROL.get(id(value)) or _narrow(value)
+        return _STAND_INS.get(id(value)) or _narrow(value)
 
     def _scope(self, scope: dict[str, Any], names: Set[str], again: bool) -> dict[str, Any]:
         """`again` lets a name be looked up once more, inside the module that it stands for."""
